@@ -1,0 +1,80 @@
+"""What a person's typed words or pressed button mean for an ask."""
+
+import re
+from dataclasses import dataclass
+
+from gateway.asks.models import Ask, Response
+from gateway.errors import Invalid
+from gateway.fields import validated
+
+_YES = re.compile(r"(?:yes|y|approved?|ok|okay|lgtm|👍)[.!]*", re.IGNORECASE)
+# "No problem" is no rejection, so a plain "no" must stand apart from its reason.
+_NO = re.compile(
+    r"(?:(?:no|n|👎)(?:\Z|[ \t]*[\n,.:;!\u2013\u2014]|\s+-)|reject(?:ed)?\b)[\s,.:;!\u2013\u2014-]*(.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Typed:
+    text: str
+
+
+@dataclass(frozen=True)
+class Picked:
+    """The button of the option at this position."""
+
+    index: int
+
+
+Utterance = Response | Typed | Picked
+
+
+def interpret(ask: Ask, said: Utterance) -> Response:
+    """A response that fits the ask. Anything unclear raises Invalid, saying how to answer."""
+    match said:
+        case Picked(index) if 0 <= index < len(ask.options):
+            return Response(text=ask.options[index])
+        case Picked():
+            raise Invalid("that button does not belong to this ask")
+        case Typed(text) if ask.kind == "approval":
+            return _decision(text.strip())
+        case Typed(text):
+            said = validated(Response, {"text": text})
+    if ask.kind == "approval" and said.decision is None:
+        raise Invalid(f"{ask.id} is an approval: approve or reject it")
+    if ask.kind == "question" and said.text is None:
+        raise Invalid(f"{ask.id} is a question: answer it with text")
+    return Response(text=_option(ask, said.text), comment=said.comment) if ask.options and said.text else said
+
+
+def _decision(text: str) -> Response:
+    if _YES.fullmatch(text):
+        return Response(decision="approve")
+    if refusal := _NO.fullmatch(text):
+        return validated(Response, {"decision": "reject", "comment": refusal[1] or None})
+    raise Invalid(
+        'that is not a clear yes or no, so nothing was decided. Reply "yes", or "no, <your reason>"'
+    )
+
+
+def _option(ask: Ask, text: str) -> str:
+    for option in ask.options:
+        if _loosely(option) == _loosely(text):
+            return text if text in ask.options else option
+    if numbered(ask):
+        for number, option in enumerate(ask.options, 1):
+            if _loosely(text) == str(number):
+                return option
+    if ask.allow_other:
+        return text
+    raise Invalid(f"that is not one of the options. Answer with one of: {', '.join(ask.options)}")
+
+
+def numbered(ask: Ask) -> bool:
+    """Whether a position can stand for an option. Among "2 nodes" and "4 nodes", a "2" must not mean four."""
+    return not any(re.search(r"\b\d+\b", option) for option in ask.options)
+
+
+def _loosely(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")

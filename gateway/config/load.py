@@ -1,0 +1,115 @@
+"""Finding and reading the config file."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import GenericAlias
+from typing import Any, get_args
+
+from pydantic import BaseModel, SecretStr, ValidationError, create_model
+from pydantic_core import ErrorDetails
+
+from gateway.config.policies import build_directory
+from gateway.config.settings import Config, Sections
+from gateway.delivery.contract import Channel
+from gateway.errors import ConfigError, Invalid
+from gateway.fields import Input, Name, explain, suggestion
+from gateway.files import read_text
+from gateway.secrets import Secrets
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+def load_config(path: Path | None, environment: Mapping[str, str], channels: Mapping[str, Channel]) -> Config:
+    """Read `path`, else $SAYSO_CONFIG, else ./sayso.toml, else use the defaults."""
+    if path is None and environment.get("SAYSO_CONFIG", "").strip():
+        path = Path(environment["SAYSO_CONFIG"].strip())
+    if path is None and not Path("sayso.toml").exists():
+        return _build({}, Path.cwd(), environment, channels)
+    path = (path or Path("sayso.toml")).expanduser().absolute()
+    try:
+        return _build(tomllib.loads(read_text(path)), path.parent, environment, channels)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    except Invalid as error:
+        raise ConfigError(f"the config {error}") from None
+
+
+def _build(
+    document: dict[str, Any], worktree: Path, environment: Mapping[str, str], channels: Mapping[str, Channel]
+) -> Config:
+    variables: set[str] = set()
+    model = _file_model(channels)
+    try:
+        sections = model.model_validate(_expand(document, "", environment, variables))
+    except ValidationError as error:
+        raise ConfigError("; ".join(_explain(problem, model) for problem in error.errors())) from None
+    tables = dict(sections)
+    switched_on = {name: tables[name] for name in channels if tables[name] is not None}
+    people = {
+        name: {channel: str(account) for channel, account in person if account is not None}
+        for name, person in tables["people"].items()
+    }
+    return Config(
+        worktree=worktree,
+        server=sections.server,
+        scheduler=sections.scheduler,
+        agent=sections.agent,
+        directory=build_directory(people, sections.policies, {name: channels[name] for name in switched_on}),
+        channels=switched_on,
+        secrets=Secrets(frozenset(_secrets_in(sections)), frozenset(variables)),
+    )
+
+
+def _file_model(channels: Mapping[str, Channel]) -> type[Sections]:
+    """Each installed connector adds a table of its own, and a key to every person."""
+    accounts: dict[str, Any] = {name: (channel.account | None, None) for name, channel in channels.items()}
+    tables: dict[str, Any] = {name: (channel.settings | None, None) for name, channel in channels.items()}
+    person = create_model("Person", __base__=Input, **accounts)
+    tables["people"] = (GenericAlias(dict, (Name, person)), {})
+    return create_model("ConfigFile", __base__=Sections, **tables)
+
+
+def _expand(value: Any, where: str, environment: Mapping[str, str], used: set[str]) -> Any:
+    def lookup(match: re.Match[str]) -> str:
+        if not environment.get(match[1], "").strip():
+            raise ConfigError(f"{where} needs the environment variable {match[1]}; export it and try again")
+        used.add(match[1])
+        return environment[match[1]]
+
+    match value:
+        case str():
+            return _VARIABLE.sub(lookup, value)
+        case list():
+            return [_expand(item, where, environment, used) for item in value]
+        case dict():
+            return {
+                key: _expand(item, f"{where}.{key}".lstrip("."), environment, used)
+                for key, item in value.items()
+            }
+    return value
+
+
+def _secrets_in(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel | dict):
+        for item in dict(value).values():
+            yield from _secrets_in(item)
+
+
+def _explain(problem: ErrorDetails, model: type[BaseModel]) -> str:
+    if problem["type"] != "extra_forbidden":
+        return explain(problem)
+    *parents, key = map(str, problem["loc"])
+    for part in parents:
+        if field := model.model_fields.get(part):
+            candidates = (field.annotation, *get_args(field.annotation))
+            model = next(
+                each for each in candidates if isinstance(each, type) and issubclass(each, BaseModel)
+            )
+    known = model.model_fields
+    return explain(problem) + (suggestion(key, known) or f" (known here: {', '.join(known)})")

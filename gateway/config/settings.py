@@ -1,0 +1,78 @@
+"""What a config file may hold."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, Secret, WebAddress
+from gateway.people import Directory
+from gateway.secrets import Secrets
+from gateway.zones import ZoneName
+
+
+class ServerSettings(Input):
+    listen: str = "127.0.0.1:8787"
+
+    @field_validator("listen")
+    @classmethod
+    def _host_and_port(cls, listen: str) -> str:
+        match = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", listen.strip())
+        if not match or int(match[1]) > 65535:
+            raise ValueError(f'{listen!r} is not HOST:PORT; write for example "127.0.0.1:8787"')
+        return listen.strip()
+
+
+class SchedulerSettings(Input):
+    concurrency: int = Field(8, ge=1, le=1000)
+    timezone: ZoneName = "UTC"
+    max_backoff: Duration = 3600
+    shutdown_grace: Duration = 5
+
+
+class AgentSettings(Input):
+    provider: Annotated[Literal["openai"], ANY_CASE] = "openai"
+    model: Filled
+    base_url: WebAddress | None = None
+    api_key: Secret | None = None
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if not self.base_url and not self.api_key:
+            raise ValueError("set api_key to use OpenAI, or base_url to use another server")
+        return self
+
+
+class PolicySettings(Input):
+    approvers: list[Name] | None = Field(None, min_length=1)
+    channels: list[Filled] | None = None
+    quorum: Literal[1] = 1
+    timeout: Duration | None = None
+
+
+class Sections(Input):
+    """The tables that exist whichever connectors are installed."""
+
+    server: ServerSettings = ServerSettings()
+    scheduler: SchedulerSettings = SchedulerSettings()
+    agent: AgentSettings | None = None
+    policies: dict[Name, PolicySettings] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Config:
+    worktree: Path
+    server: ServerSettings
+    scheduler: SchedulerSettings
+    agent: AgentSettings | None
+    directory: Directory
+    channels: Mapping[str, Input]
+    """The settings of each channel that is switched on."""
+    secrets: Secrets
+
+    @property
+    def data(self) -> Path:
+        return self.worktree / ".sayso"

@@ -1,0 +1,1 @@
+"""Messages to and from people, whatever the channel."""

@@ -1,0 +1,39 @@
+"""Errors meant for people: each message names the cause and what to do next."""
+
+
+class SaysoError(Exception):
+    exit_status = 1
+
+
+class Invalid(SaysoError):
+    """A value that cannot be used as given."""
+
+    exit_status = 2
+
+
+class ConfigError(Invalid):
+    """The config cannot be used as written."""
+
+
+class NotFound(SaysoError):
+    """The thing named does not exist."""
+
+
+class Conflict(SaysoError):
+    """The request does not fit the present state."""
+
+
+class StoreError(SaysoError):
+    """The database cannot be opened, read or written."""
+
+
+class Refusal(SaysoError):
+    """A response that does not count. Its transaction still commits, so that it stays on record."""
+
+
+class NotAllowed(Refusal):
+    """The response came from someone who may not decide."""
+
+
+class AlreadyClosed(Refusal, Conflict):
+    """Another outcome came first."""

@@ -1,0 +1,49 @@
+"""The append-only record of every transition, written in the same transaction."""
+
+from collections.abc import AsyncGenerator
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import func, select
+
+from gateway.fields import View
+from gateway.store import Store, Tx
+from gateway.store.changes import wait_for
+from gateway.tables import events
+
+
+class Event(View):
+    id: int
+    type: str
+    timestamp: datetime
+    data: dict[str, Any]
+
+
+def record(tx: Tx, type: str, data: BaseModel) -> None:
+    tx.insert(events, type=type, timestamp=tx.now, data=data.model_dump(mode="json"))
+
+
+def after(tx: Tx, event_id: int, limit: int = 200) -> list[Event]:
+    query = events.select().where(events.c.id > event_id).order_by(events.c.id).limit(limit)
+    return [Event(**row._asdict()) for row in tx.rows(query)]
+
+
+def latest_id(tx: Tx) -> int:
+    return tx.value(select(func.max(events.c.id))) or 0
+
+
+async def follow(
+    store: Store, event_id: int, heartbeat: float | None = None
+) -> AsyncGenerator[list[Event], None]:
+    """The events after this one, as they happen. A batch is empty after `heartbeat` seconds of nothing."""
+    while True:
+        changed = store.changes.next()
+        batch = await store.read(after, event_id)
+        if batch:
+            event_id = batch[-1].id
+            yield batch
+        else:
+            await wait_for(changed, heartbeat)
+            if not changed.is_set():
+                yield []

@@ -1,0 +1,42 @@
+"""Keeping secrets out of stored text, logs and the environments of runs."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+_TOKEN = re.compile(r"sayso_[0-9a-f]{48}")
+_SHORTEST = 8  # Anything shorter is a placeholder such as "none", and would match ordinary words.
+_EVERYDAY_VARIABLES = frozenset({"HOME", "HOSTNAME", "LANG", "PATH", "PWD", "TMPDIR", "TZ", "USER"})
+
+
+def new_token() -> str:
+    return "sayso_" + secrets.token_hex(24)
+
+
+def hash_token(token: str) -> str:
+    # Tokens are random, so a fast hash is enough.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+@dataclass(frozen=True)
+class Secrets:
+    values: frozenset[str] = field(default=frozenset(), repr=False)
+    variables: frozenset[str] = frozenset()
+    """The environment variables that the config reads."""
+
+    def redact(self, text: str) -> str:
+        for value in sorted(self.values, key=len, reverse=True):
+            if len(value) >= _SHORTEST:
+                text = text.replace(value, "[secret]").replace(quote(value, safe=""), "[secret]")
+        return _TOKEN.sub("[secret]", text)
+
+    def scrub(self, environment: Mapping[str, str]) -> dict[str, str]:
+        withheld = self.variables - _EVERYDAY_VARIABLES
+        return {
+            name: value
+            for name, value in environment.items()
+            if name not in withheld and self.redact(value) == value
+        }

@@ -1,0 +1,57 @@
+"""How we connect to SQLite, and what its failures mean."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import sqlalchemy as sa
+
+from gateway.errors import StoreError
+
+_BUSY_SECONDS = 30
+
+
+def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
+    # Transactions are begun by hand, since the driver would start them too late to hold a lock.
+    connection = sqlite3.connect(
+        f"{path.as_uri()}?mode={mode}",
+        uri=True,
+        timeout=_BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA foreign_keys=ON")
+    return connection
+
+
+def create_engine(path: Path) -> sa.Engine:
+    return sa.create_engine(
+        "sqlite://", creator=lambda: connect(path, "rw"), poolclass=sa.QueuePool, hide_parameters=True
+    )
+
+
+def damaged(path: Path, detail: str) -> StoreError:
+    return StoreError(
+        f"the database {path} is damaged or is not Sayso's ({detail}). It has been left untouched; "
+        "restore it from a backup, or move it aside to start afresh"
+    )
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DBAPIError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+        if isinstance(cause, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        name = getattr(cause, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or str(cause).startswith("no such"):
+            raise damaged(path, str(cause)) from None
+        raise StoreError(
+            f"the database {path} cannot be used: {cause}. Check the disk's free space, "
+            "the file's permissions, and that no other program has it locked"
+        ) from None

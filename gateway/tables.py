@@ -1,0 +1,124 @@
+"""The gateway's tables."""
+
+from pathlib import Path
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    CheckConstraint,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+from gateway.store import Instant, Serial, metadata
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+asks = Table(
+    "asks",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("allow_other", Boolean, nullable=False),
+    Column("policy", Text, nullable=False),
+    Column("requester", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("run_id", Text),
+    Column("idempotency_key", Text),
+    Column("request_digest", Text, nullable=False),
+    Column("answer", Text),
+    Column("reason", Text),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Column("closed_at", Instant),
+    UniqueConstraint("requester", "idempotency_key"),
+    CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name="closed"),
+    Index("ix_asks_status", "status", "seq"),
+    Index("ix_asks_expiry", "status", "expires_at"),
+    Index("ix_asks_run", "run_id"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("ask_id", Text, ForeignKey("asks.id"), nullable=False),
+    Column("person", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("decision", Text, nullable=False),
+    Column("comment", Text),
+    Column("at", Instant, nullable=False),
+    Index("ix_decisions_ask", "ask_id"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("type", Text, nullable=False),
+    Column("timestamp", Instant, nullable=False),
+    Column("data", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("purpose", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("person", Text),
+    Column("ask_id", Text, ForeignKey("asks.id")),
+    Column("text", Text),
+    # The provider's name for the message that this delivery created, or that it updates or replies to.
+    Column("message", Text),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Column("due_at", Instant),
+    Column("sent_at", Instant),
+    CheckConstraint("(status = 'pending') = (due_at IS NOT NULL)", name="due"),
+    Index("ix_deliveries_status", "status", "channel", "address", "due_at"),
+    Index("ix_deliveries_ask", "ask_id"),
+    Index("ix_deliveries_message", "channel", "message"),
+)
+
+# Incoming messages that have been acted on, since providers repeat them.
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Index("ix_receipts_at", "at"),
+)
+
+channel_health = Table(
+    "channel_health",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("problem", Text),
+    Column("since", Instant, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("scope", Text, nullable=False),
+    Column("person", Text),
+    Column("created_at", Instant, nullable=False),
+)

@@ -1,0 +1,46 @@
+"""Showing other people's text as it really is."""
+
+import unicodedata
+
+# Letters and marks by category, yet they draw nothing.
+_BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
+_HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that hide, reorder or rewrite what a reader sees."""
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(
+        f"⟨U+{ord(character):04X}⟩" if _is_hidden(character, previous) else character
+        for previous, character in zip(" " + text, text, strict=False)
+    )
+
+
+def _is_hidden(character: str, previous: str) -> bool:
+    if character in " \n\t":
+        return False
+    if character == "\u200d" or "\ufe00" <= character <= "\ufe0f":
+        # Emoji are built with these. Anywhere else they only conceal.
+        return previous.isascii() or previous == character or unicodedata.category(previous)[0] == "L"
+    return (
+        character in _BLANKS
+        or "\U000e0000" <= character <= "\U000e0fff"
+        or unicodedata.category(character) in _HIDDEN_CATEGORIES
+    )
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int) -> str:
+    return clip(" ".join(text.split()), limit)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
