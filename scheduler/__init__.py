@@ -1,0 +1,1 @@
+"""Jobs, schedules, runs, sessions and runners."""

@@ -1,0 +1,70 @@
+"""A side effect that was cut off has an unknown outcome, so a person says what happens next."""
+
+from gateway.asks.models import AskRequest
+from gateway.store import Row, Tx
+from gateway.text import clip
+from scheduler.ledger import Ledger, record_begun, step_named
+from scheduler.stretch import Failed, Finished, Outcome, Parked, Stretch
+from scheduler.tables import steps
+
+RUN_AGAIN, TREAT_AS_DONE, FAIL = "Run it again", "Treat it as done", "Fail the run"
+
+_WHOLE_COMMAND = ""  # No step can be given this name.
+
+
+def note_interruption(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
+    """A script that marks no steps is one side effect from end to end."""
+    command = stretch.plan.definition.command
+    has_steps = tx.row(steps.select().where(steps.c.run_id == stretch.run_id))
+    if command and not has_steps and not ledger.is_waiting(tx, stretch):
+        record_begun(tx, stretch, _WHOLE_COMMAND, command)
+
+
+def forget_parked_steps(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
+    """A step that was on its way out to wait for an answer was not cut off."""
+    for step in _unfinished(tx, stretch):
+        if step.stretch == stretch.number and ledger.is_waiting(tx, stretch, within=step.name):
+            tx.delete(steps, step_named(stretch, step.name))
+
+
+def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
+    """Settle the steps that were cut off. None if the runner may go ahead."""
+    # Outermost first: what is said about a step also settles the steps inside it.
+    while unfinished := _unfinished(tx, stretch):
+        step = unfinished[0]
+        ask = ledger.ask(tx, stretch, f"interrupted:{step.name}:{step.stretch}", _question(step, stretch))
+        if ask.status == "pending":
+            return Parked()
+        if ask.answer not in (RUN_AGAIN, TREAT_AS_DONE):
+            return Failed(f"{_subject(step, stretch)} was interrupted; {ask.summary}", retryable=False)
+        for inner in unfinished:
+            if inner.name.startswith(f"{step.name}/"):
+                tx.delete(steps, step_named(stretch, inner.name))
+        if ask.answer == RUN_AGAIN:
+            tx.delete(steps, step_named(stretch, step.name))
+        else:
+            done = {"exit_status": 0, "output": b"", "truncated": True, "finished_at": tx.now}
+            tx.update(steps, step_named(stretch, step.name), **done)
+    if ledger.result_of(tx, stretch, _WHOLE_COMMAND):
+        return Finished("The command was interrupted, and a person said to treat it as done.")
+    return None
+
+
+def _unfinished(tx: Tx, stretch: Stretch) -> list[Row]:
+    begun = steps.select().where(steps.c.run_id == stretch.run_id, steps.c.exit_status.is_(None))
+    return sorted(tx.rows(begun), key=lambda step: (step.name.count("/"), step.started_at, step.name))
+
+
+def _subject(step: Row, stretch: Stretch) -> str:
+    is_named_step = stretch.plan.definition.command and step.name != _WHOLE_COMMAND
+    return f"step {clip(step.name, 200)!r}" if is_named_step else "a command"
+
+
+def _question(step: Row, stretch: Stretch) -> AskRequest:
+    subject = _subject(step, stretch)
+    return AskRequest(
+        kind="question",
+        title=f"In {stretch.job}, {subject} was interrupted, and its outcome is unknown. What now?",
+        body=step.command,
+        options=[RUN_AGAIN, TREAT_AS_DONE, FAIL],
+    )

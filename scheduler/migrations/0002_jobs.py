@@ -1,0 +1,141 @@
+"""Jobs, runs, sessions and the ledger."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "jobs",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("canonical_name", sa.Text(), nullable=False),
+        sa.Column("schedule", sa.JSON(), nullable=False),
+        sa.Column("definition", sa.JSON(), nullable=False),
+        sa.Column("approved", sa.Boolean(), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("last_result", sa.Text(), nullable=True),
+        sa.Column("armed_by", sa.Text(), nullable=True),
+        sa.Column("armed_digest", sa.Text(), nullable=True),
+        sa.Column("next_run_at", sa.DateTime(), nullable=True),
+        sa.Column("verified_runs", sa.Integer(), nullable=False),
+        sa.Column("failed_runs", sa.Integer(), nullable=False),
+        sa.Column("last_run_at", sa.DateTime(), nullable=True),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_jobs")),
+        sa.UniqueConstraint("canonical_name", name=op.f("uq_jobs_canonical_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_jobs_due", "jobs", ["enabled", "approved", "next_run_at"], unique=False)
+    op.create_table(
+        "sessions",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=True),
+        sa.Column("written_by", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_sessions")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job_seq", SERIAL, nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("canonical_job", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("trigger", sa.Text(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("plan", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("approval_ask", sa.Text(), nullable=True),
+        sa.Column("approved_by", sa.Text(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("retries", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("stretch", sa.Integer(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=True),
+        sa.Column("process", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("scheduled_for", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.CheckConstraint(
+            "(status IN ('queued', 'backoff')) = (due_at IS NOT NULL)", name=op.f("ck_runs_due")
+        ),
+        sa.CheckConstraint(
+            "(status IN ('verified', 'failed', 'skipped', 'cancelled')) = (finished_at IS NOT NULL)",
+            name=op.f("ck_runs_finished"),
+        ),
+        sa.ForeignKeyConstraint(["approval_ask"], ["asks.id"], name=op.f("fk_runs_approval_ask")),
+        sa.ForeignKeyConstraint(["session"], ["sessions.name"], name=op.f("fk_runs_session")),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_runs")),
+        sa.UniqueConstraint("id", name=op.f("uq_runs_id")),
+    )
+    op.create_index("ix_runs_due", "runs", ["due_at"], unique=False)
+    op.create_index(
+        "ix_runs_held",
+        "runs",
+        ["token_hash"],
+        unique=True,
+        sqlite_where=sa.text("token_hash IS NOT NULL"),
+        postgresql_where=sa.text("token_hash IS NOT NULL"),
+    )
+    op.create_index("ix_runs_job", "runs", ["canonical_job", "seq"], unique=False)
+    op.create_index(
+        "ix_runs_open",
+        "runs",
+        ["job_seq"],
+        unique=True,
+        sqlite_where=sa.text("finished_at IS NULL"),
+        postgresql_where=sa.text("finished_at IS NULL"),
+    )
+    op.create_index("ix_runs_status", "runs", ["status", "seq"], unique=False)
+    op.create_table(
+        "attempts",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("worked", sa.Float(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_attempts_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "number", name=op.f("pk_attempts")),
+    )
+    op.create_table(
+        "run_asks",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("ask_id", sa.Text(), nullable=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("stretch", sa.Integer(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_run_asks_ask_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_run_asks_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "key", name=op.f("pk_run_asks")),
+    )
+    op.create_table(
+        "steps",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("stretch", sa.Integer(), nullable=False),
+        sa.Column("exit_status", sa.Integer(), nullable=True),
+        sa.Column("output", sa.LargeBinary(), nullable=True),
+        sa.Column("truncated", sa.Boolean(), nullable=True),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_steps_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "name", name=op.f("pk_steps")),
+    )

@@ -1,0 +1,86 @@
+"""Finding and ending the processes of a run."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+MARK_VARIABLE = "SAYSO_MARK"
+
+_GRACE_SECONDS = 2
+_GONE = (psutil.Error, ProcessLookupError, PermissionError)
+
+
+class Leader(NamedTuple):
+    """The first process of a group. Its start time tells it from a later process with the same id."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, pid: int) -> "Leader | None":
+        with suppress(*_GONE):
+            return cls(pid, psutil.Process(pid).create_time())
+        return None
+
+    def is_alive(self) -> bool:
+        now = Leader.of(self.pid)
+        return now is not None and abs(now.started - self.started) < 2
+
+
+def end_group(group: int, mark: str | None = None) -> None:
+    """End a process group and, given a mark, those that carry it but have left the group. Blocks."""
+    if mark or _group_exists(group):
+        _end({group}, mark)
+
+
+def end_orphans(mark: str, leader: Leader | None) -> None:
+    """End what a dead worker left behind. A stored id may have been reused, so it needs proof. Blocks."""
+    groups = {_group_of(process) for process in _members(set(), mark)}
+    ours = leader and (leader.is_alive() or leader.pid in groups)
+    _end({leader.pid} if leader and ours else set(), mark)
+
+
+def _end(groups: set[int], mark: str | None) -> None:
+    for signum in (signal.SIGTERM, signal.SIGKILL):
+        deadline = time.monotonic() + _GRACE_SECONDS
+        signalled: set[psutil.Process] = set()
+        for group in groups:
+            with suppress(*_GONE):
+                os.killpg(group, signum)
+        while (members := _members(groups, mark)) and time.monotonic() < deadline:
+            for process in members - signalled:
+                with suppress(*_GONE):
+                    if _group_of(process) not in groups:
+                        process.send_signal(signum)
+            signalled |= members
+            time.sleep(0.02)
+        if not members:
+            return
+
+
+def _members(groups: set[int], mark: str | None) -> set[psutil.Process]:
+    members = set()
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with suppress(*_GONE):
+            process = psutil.Process(pid)
+            belongs = _group_of(process) in groups or (mark and process.environ().get(MARK_VARIABLE) == mark)
+            if belongs and process.status() != psutil.STATUS_ZOMBIE:
+                members.add(process)
+    return members
+
+
+def _group_of(process: psutil.Process) -> int | None:
+    with suppress(*_GONE):
+        return os.getpgid(process.pid)
+    return None
+
+
+def _group_exists(group: int) -> bool:
+    with suppress(*_GONE):
+        os.killpg(group, 0)
+        return True
+    return False

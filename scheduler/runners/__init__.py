@@ -1,0 +1,1 @@
+"""Runners take a run from its saved state until it finishes, fails or parks."""

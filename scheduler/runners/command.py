@@ -1,0 +1,22 @@
+"""Runs a shell command. It asks and marks its steps through the API, with `sayso ask` and `sayso step`."""
+
+from gateway.asks.exits import EXIT_STATUS
+from gateway.text import one_line
+from scheduler.runners.context import Context
+from scheduler.stretch import Failed, Finished, Outcome, Parked
+
+
+async def run_command(context: Context) -> Outcome:
+    stretch, store, ledger = context.stretch, context.store, context.ledger
+    status = await context.shell.run(stretch.plan.definition.command or "")
+    output = context.config.secrets.redact(context.shell.output)
+    if await store.read(ledger.is_waiting, stretch):
+        return Parked(output)
+    if status == 0:
+        return Finished(output)
+    ask = await store.read(ledger.last_ask, stretch)
+    if ask and status == EXIT_STATUS[ask.status]:
+        # A retry would only be given the same no.
+        return Failed(f"{one_line(ask.title, 100)!r} was {ask.summary}", output, retryable=False)
+    last_line = one_line(output.strip().rpartition("\n")[2], 200)
+    return Failed(f"exit status {status}" + (f": {last_line}" if last_line else ""), output)

@@ -1,0 +1,78 @@
+"""A stretch is a worker's hold on a run: from taking it until it parks, backs off or ends."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy import select
+
+from gateway.asks.models import Requester
+from gateway.errors import Conflict
+from gateway.secrets import hash_token
+from gateway.store import Row, Tx
+from scheduler.plans import Plan
+from scheduler.tables import runs
+
+
+def requester_for(run: Row) -> Requester:
+    return Requester(id=run.id, label=f"job {run.job}", run_id=run.id)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    run_id: str
+    number: int
+    attempt: int
+    job: str
+    session: str
+    plan: Plan
+    requester: Requester
+
+    @classmethod
+    def of(cls, run: Row) -> Self:
+        plan = Plan.model_validate(run.plan)
+        return cls(run.id, run.stretch, run.attempts, run.job, run.session, plan, requester_for(run))
+
+    @classmethod
+    def with_token(cls, tx: Tx, token: str) -> Self | None:
+        run = tx.row(runs.select().where(runs.c.token_hash == hash_token(token), runs.c.status == "running"))
+        return cls.of(run) if run else None
+
+    @property
+    def mark(self) -> str:
+        """Put in the environment of the stretch's processes, so that they can be found again."""
+        return f"{self.run_id}.{self.number}"
+
+    def is_current(self, tx: Tx) -> bool:
+        held = (runs.c.id == self.run_id, runs.c.stretch == self.number, runs.c.status == "running")
+        return tx.value(select(runs.c.id).where(*held)) is not None
+
+    def require_current(self, tx: Tx) -> None:
+        if not self.is_current(tx):
+            raise Conflict(f"run {self.run_id} has been stopped, so it can do nothing more")
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+    output: str = ""
+    retryable: bool = True
+
+
+@dataclass(frozen=True)
+class Parked:
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """Stopped from outside: by a cancel, a shutdown or a crash."""
+
+    output: str = ""
+
+
+Outcome = Finished | Failed | Parked | Interrupted

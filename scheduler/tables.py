@@ -1,0 +1,147 @@
+"""The scheduler's tables."""
+
+from pathlib import Path
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
+
+from gateway.store import Instant, Serial, metadata
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def _unique_where(name: str, column: str, condition: str) -> Index:
+    return Index(name, column, unique=True, sqlite_where=text(condition), postgresql_where=text(condition))
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("canonical_name", Text, nullable=False, unique=True),
+    Column("schedule", JSON, nullable=False),
+    Column("definition", JSON, nullable=False),
+    Column("approved", Boolean, nullable=False),
+    Column("enabled", Boolean, nullable=False),
+    # Derived in `transitions.publish_job`; kept so that a change can be noticed.
+    Column("status", Text, nullable=False),
+    Column("last_result", Text),
+    # A yes given ahead of time, for the next run.
+    Column("armed_by", Text),
+    Column("armed_digest", Text),
+    # Null while a run is open, so occurrences cannot pile up behind it.
+    Column("next_run_at", Instant),
+    Column("verified_runs", Integer, nullable=False),
+    Column("failed_runs", Integer, nullable=False),
+    Column("last_run_at", Instant),
+    Column("last_error", Text),
+    Column("created_at", Instant, nullable=False),
+    Index("ix_jobs_due", "enabled", "approved", "next_run_at"),
+    sqlite_autoincrement=True,
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("state", Text),
+    Column("written_by", Text),
+    Column("created_at", Instant, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    # No foreign key: a run's record outlives its job.
+    Column("job_seq", Serial, nullable=False),
+    Column("job", Text, nullable=False),
+    Column("canonical_job", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("session", Text, ForeignKey("sessions.name"), nullable=False),
+    Column("plan", JSON(none_as_null=True)),
+    Column("approval_ask", Text, ForeignKey("asks.id")),
+    Column("approved_by", Text),
+    Column("digest", Text),
+    Column("retries", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    # Counts the times that a worker has taken the run. A worker's writes name it, so a stale one's fail.
+    Column("stretch", Integer, nullable=False),
+    # Set from then until the worker's processes are known to be gone.
+    Column("token_hash", Text),
+    Column("process", JSON(none_as_null=True)),
+    Column("due_at", Instant),
+    Column("output", Text, nullable=False),
+    Column("reason", Text),
+    Column("scheduled_for", Instant),
+    Column("created_at", Instant, nullable=False),
+    Column("started_at", Instant),
+    Column("finished_at", Instant),
+    CheckConstraint("(status IN ('queued', 'backoff')) = (due_at IS NOT NULL)", name="due"),
+    CheckConstraint(
+        "(status IN ('verified', 'failed', 'skipped', 'cancelled')) = (finished_at IS NOT NULL)",
+        name="finished",
+    ),
+    _unique_where("ix_runs_open", "job_seq", "finished_at IS NULL"),
+    _unique_where("ix_runs_held", "token_hash", "token_hash IS NOT NULL"),
+    Index("ix_runs_due", "due_at"),
+    Index("ix_runs_job", "canonical_job", "seq"),
+    Index("ix_runs_status", "status", "seq"),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("output", Text, nullable=False),
+    Column("reason", Text),
+    Column("worked", Float, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("finished_at", Instant),
+)
+
+# The ledger of side effects. A row with no exit status has begun, and its end is unknown.
+steps = Table(
+    "steps",
+    metadata,
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("command", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("stretch", Integer, nullable=False),
+    Column("exit_status", Integer),
+    Column("output", LargeBinary),
+    Column("truncated", Boolean),
+    Column("started_at", Instant, nullable=False),
+    Column("finished_at", Instant),
+)
+
+# The ledger of asks: which ask stands for which place in the run.
+run_asks = Table(
+    "run_asks",
+    metadata,
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("ask_id", Text, ForeignKey("asks.id"), nullable=False),
+    Column("step", Text, nullable=False),
+    # The last stretch to reach this ask, and whether it found it still open.
+    Column("stretch", Integer, nullable=False),
+    Column("waiting", Boolean, nullable=False),
+)

@@ -1,0 +1,90 @@
+"""A job's one schedule: cron, an interval, or a single time."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, model_validator
+
+from gateway.clock import format_instant
+from gateway.durations import format_duration
+from gateway.errors import Invalid
+from gateway.fields import Duration, Input, View
+from gateway.zones import ZoneName
+from scheduler.timing.cron import Cron
+from scheduler.timing.moments import parse_moment
+
+_SHORTEST_INTERVAL = 60
+
+
+def _cron(expression: str) -> str:
+    Cron(expression)
+    return " ".join(expression.split())
+
+
+def _interval(seconds: float) -> float:
+    if seconds < _SHORTEST_INTERVAL:
+        raise ValueError(f"{seconds:g} seconds is too short; the shortest interval is {_SHORTEST_INTERVAL}")
+    return seconds
+
+
+CronExpression = Annotated[str, Field(max_length=500), AfterValidator(_cron)]
+When = Annotated[str, Field(max_length=100, examples=["2027-01-05T02:00:00Z", "now", "in 10m"])]
+
+
+class Schedule(View):
+    cron: str | None = Field(None, exclude_if=lambda value: value is None)
+    interval: float | None = Field(None, exclude_if=lambda value: value is None)
+    at: datetime | None = Field(None, exclude_if=lambda value: value is None)
+    timezone: str
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        """The occurrence that follows a run which ended at `moment`. Missed ones are not made up."""
+        if self.cron:
+            try:
+                return Cron(self.cron).next_after(moment, ZoneInfo(self.timezone))
+            except ValueError as error:
+                raise Invalid(f"{self.cron!r}: {error}") from None
+        return moment + timedelta(seconds=self.interval) if self.interval else None
+
+    def __str__(self) -> str:
+        if self.at:
+            return f"once at {format_instant(self.at)}"
+        return (
+            f"every {format_duration(self.interval)}" if self.interval else f"{self.cron} ({self.timezone})"
+        )
+
+
+class ScheduleRequest(Input):
+    cron: CronExpression | None = None
+    interval: Annotated[Duration, AfterValidator(_interval)] | None = None
+    at: When | None = None
+    timezone: ZoneName | None = None
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if sum(value is not None for value in (self.cron, self.interval, self.at)) != 1:
+            raise ValueError("give exactly one of cron, interval and at")
+        return self
+
+    def resolve(self, default_zone: str, now: datetime) -> Schedule:
+        zone = self.timezone or default_zone
+        at = None if self.at is None else parse_moment(self.at, ZoneInfo(zone), now)
+        return Schedule(cron=self.cron, interval=self.interval, at=at, timezone=zone)
+
+
+class Preview(Input):
+    """A request for the next times at which a cron expression fires."""
+
+    cron: CronExpression
+    timezone: ZoneName | None = None
+    after: When = "now"
+    count: int = Field(5, ge=1, le=100)
+
+    def instants(self, default_zone: str, now: datetime) -> list[datetime]:
+        schedule = Schedule(cron=self.cron, timezone=self.timezone or default_zone)
+        moment = parse_moment(self.after, ZoneInfo(schedule.timezone), now)
+        instants: list[datetime] = []
+        while len(instants) < self.count and (following := schedule.next_after(moment)):
+            instants.append(moment := following)
+        return instants

@@ -1,0 +1,92 @@
+"""Every change of a run's status, and what it means for its job."""
+
+from typing import Any
+
+from gateway import events
+from gateway.errors import Conflict
+from gateway.store import Row, Tx
+from scheduler import views
+from scheduler.models import Job, JobStatus, RunEnd, RunStatus
+from scheduler.tables import attempts, jobs, runs
+
+_NEXT: dict[str, set[RunStatus]] = {
+    "waiting_approval": {"queued", "skipped", "cancelled"},
+    "queued": {"running", "waiting_approval", "failed", "cancelled"},
+    "running": {"waiting_answer", "queued", "backoff", "verified", "failed", "cancelled"},
+    "waiting_answer": {"queued", "cancelled"},
+    "backoff": {"running", "cancelled"},
+}
+
+
+def move(tx: Tx, run: Row, status: RunStatus, **values: Any) -> Row:
+    moved = _guarded_update(tx, run, status, values)
+    publish_run(tx, moved)
+    return moved
+
+
+def end(tx: Tx, run: Row, status: RunEnd, reason: str | None, **values: Any) -> Row:
+    end_attempt(tx, run, status, reason)
+    ended = _guarded_update(tx, run, status, {"reason": reason, "finished_at": tx.now, **values})
+    job = views.job_of(tx, run)
+    tx.update(jobs, jobs.c.seq == job.seq, **_job_after(tx, job, ended))
+    publish_run(tx, ended)
+    return ended
+
+
+def end_attempt(tx: Tx, run: Row, status: RunEnd, reason: str | None) -> None:
+    under_way = (attempts.c.run_id == run.id, attempts.c.finished_at.is_(None))
+    tx.update(attempts, *under_way, status=status, reason=reason, finished_at=tx.now)
+
+
+def publish_run(tx: Tx, run: Row) -> None:
+    events.record(tx, f"run.{run.status}", views.run_view(tx, run))
+    publish_job(tx, views.job_of(tx, run))
+
+
+def change_job(tx: Tx, job: Row, **values: Any) -> Job:
+    (changed,) = tx.update(jobs, jobs.c.seq == job.seq, **values)
+    view = views.job_view(tx, publish_job(tx, changed))
+    if changed.enabled != job.enabled:
+        events.record(tx, "job.enabled" if changed.enabled else "job.disabled", view)
+    return view
+
+
+def publish_job(tx: Tx, job: Row) -> Row:
+    status = _job_status(job, views.open_run(tx, job))
+    if status != job.status:
+        (job,) = tx.update(jobs, jobs.c.seq == job.seq, status=status)
+        events.record(tx, f"job.{status}", views.job_view(tx, job))
+    return job
+
+
+def _job_status(job: Row, open_run: Row | None) -> JobStatus:
+    if open_run:
+        return "waiting_approval" if open_run.status == "waiting_approval" else "executing"
+    return (job.last_result or "approved") if job.approved else "proposed"
+
+
+def _guarded_update(tx: Tx, run: Row, status: RunStatus, values: dict[str, Any]) -> Row:
+    if status in _NEXT.get(run.status, ()):
+        as_read = (runs.c.id == run.id, runs.c.status == run.status, runs.c.stretch == run.stretch)
+        values = {"status": status, "due_at": tx.now if status == "queued" else None, **values}
+        for moved in tx.update(runs, *as_read, **values):
+            return moved
+    raise Conflict(f"run {run.id} is already {views.run_row(tx, run.id).status}")
+
+
+def _job_after(tx: Tx, job: Row, run: Row) -> dict[str, Any]:
+    schedule = views.schedule_of(job)
+    # If the clock was set back meanwhile, this occurrence must not come round again.
+    values: dict[str, Any] = {"next_run_at": schedule.next_after(max(tx.now, run.scheduled_for or tx.now))}
+    if schedule.at and (run.attempts or run.trigger == "schedule"):
+        values["enabled"] = False
+    elif schedule.at and job.last_run_at is None:
+        values["next_run_at"] = schedule.at
+    if run.attempts:
+        values["last_run_at"] = tx.now
+    if run.status == "verified":
+        # Running a proposed job by hand, with success, approves it.
+        values |= {"approved": True, "last_result": "verified", "verified_runs": job.verified_runs + 1}
+    if run.status == "failed":
+        values |= {"last_result": "failed", "last_error": run.reason, "failed_runs": job.failed_runs + 1}
+    return values

@@ -1,0 +1,79 @@
+"""Reading jobs and runs."""
+
+from sqlalchemy import select
+
+from gateway.errors import NotFound
+from gateway.fields import Page, PageQuery
+from gateway.ids import canonical
+from gateway.store import Row, Tx
+from gateway.text import clip
+from scheduler.models import Attempt, Definition, Job, Run, RunQuery, Step
+from scheduler.tables import attempts, jobs, runs, steps
+from scheduler.timing.schedule import Schedule
+
+
+def job_row(tx: Tx, name: str) -> Row:
+    if row := tx.row(jobs.select().where(jobs.c.canonical_name == canonical(name))):
+        return row
+    raise NotFound(f"no job {clip(name, 70)!r}; `sayso jobs list` shows them")
+
+
+def job_of(tx: Tx, run: Row) -> Row:
+    """Only for an open run: removing a job ends its run first."""
+    (job,) = tx.rows(jobs.select().where(jobs.c.seq == run.job_seq))
+    return job
+
+
+def run_row(tx: Tx, run_id: str) -> Row:
+    if row := tx.row(runs.select().where(runs.c.id == canonical(run_id))):
+        return row
+    raise NotFound(f"no run {clip(run_id, 40)!r}; `sayso runs list` shows their ids")
+
+
+def open_run(tx: Tx, job: Row) -> Row | None:
+    return tx.row(runs.select().where(runs.c.job_seq == job.seq, runs.c.finished_at.is_(None)))
+
+
+def definition_of(job: Row) -> Definition:
+    return Definition.model_validate(job.definition)
+
+
+def schedule_of(job: Row) -> Schedule:
+    return Schedule.model_validate(job.schedule)
+
+
+def job_view(tx: Tx, job: Row) -> Job:
+    run = open_run(tx, job)
+    schedule = schedule_of(job)
+    upcoming = schedule.next_after(tx.now) if schedule.cron and (run or not job.approved) else job.next_run_at
+    shown = {name: value for name, value in job._asdict().items() if name in Job.model_fields}
+    derived = {"next_run_at": upcoming if job.enabled else None, "open_run": run and run.id}
+    return Job.model_validate(job.definition | shown | derived)
+
+
+def run_view(tx: Tx, run: Row) -> Run:
+    history = attempts.select().where(attempts.c.run_id == run.id).order_by(attempts.c.number)
+    ledger = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.started_at)
+    return Run(
+        **run._asdict(),
+        history=[Attempt(**row._asdict()) for row in tx.rows(history)],
+        steps=[Step(**row._asdict()) for row in tx.rows(ledger)],
+    )
+
+
+def get_job(tx: Tx, name: str) -> Job:
+    return job_view(tx, job_row(tx, name))
+
+
+def get_run(tx: Tx, run_id: str) -> Run:
+    return run_view(tx, run_row(tx, run_id))
+
+
+def job_page(tx: Tx, query: PageQuery) -> Page[Job]:
+    return tx.page(jobs, query, lambda job: job_view(tx, job))
+
+
+def run_page(tx: Tx, query: RunQuery) -> Page[Run]:
+    filters = [(runs.c.canonical_job, query.job and canonical(query.job)), (runs.c.status, query.status)]
+    where = [column == value for column, value in filters if value]
+    return tx.page(runs, query, lambda run: run_view(tx, run), *where)
