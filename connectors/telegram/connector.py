@@ -1,0 +1,105 @@
+"""The connection to Telegram.
+
+We poll by hand, because the library's Updater confirms an update before its handler has stored anything.
+"""
+
+import asyncio
+import logging
+import time
+import warnings
+from contextlib import suppress
+
+from telegram import Bot, Update
+from telegram.error import Conflict, TelegramError
+from telegram.request import HTTPXRequest
+from telegram.warnings import PTBDeprecationWarning
+
+from connectors.telegram import failures, render
+from connectors.telegram.sender import Sender
+from connectors.telegram.settings import TelegramSettings
+from connectors.telegram.updates import KINDS, Toast, UpdateReader
+from gateway.backoff import doubled
+from gateway.delivery.contract import Outgoing, Result
+from gateway.delivery.inbox import Inbox
+
+log = logging.getLogger(__name__)
+
+# `retry_after` is changing from seconds to a timedelta, and we take either.
+warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
+
+_POLL_SECONDS = 25
+# Telegram keeps a button press for 150 s, so a long pause would lose some.
+_LONGEST_PAUSE = 15
+
+
+class TelegramConnector:
+    def __init__(self, settings: TelegramSettings, inbox: Inbox) -> None:
+        self._requests = (HTTPXRequest(read_timeout=20, write_timeout=20, pool_timeout=20), HTTPXRequest())
+        self._bot = Bot(
+            settings.token.get_secret_value(),
+            base_url=f"{settings.api_url}/bot",
+            base_file_url=f"{settings.api_url}/file/bot",
+            request=self._requests[0],
+            get_updates_request=self._requests[1],
+        )
+        self._inbox = inbox
+        self._sender = Sender(self._bot)
+        self._reader = UpdateReader(self._bot, inbox)
+        self._identified = False
+
+    async def send(self, outgoing: Outgoing) -> Result:
+        try:
+            await self._identify()
+            return await self._sender.send(outgoing)
+        except TelegramError as error:
+            return failures.result_of(error)
+
+    async def listen(self) -> None:
+        offset = None
+        setbacks = 0
+        # A short poll tells at once that all is well. Not after a conflict: the newer poll always wins.
+        wait = 0
+        async with asyncio.TaskGroup() as toasts:
+            while True:
+                started = time.monotonic()
+                try:
+                    await self._identify()
+                    updates = await self._bot.get_updates(offset, timeout=wait, allowed_updates=KINDS)
+                except TelegramError as error:
+                    setbacks += 1
+                    wait = _POLL_SECONDS if isinstance(error, Conflict) else 0
+                    await self._inbox.report(failures.describe(error))
+                    pause = failures.requested_wait(error) or doubled(setbacks, base=0.5, cap=_LONGEST_PAUSE)
+                    await asyncio.sleep(pause)
+                    continue
+                await self._inbox.report(None)
+                for update in updates:
+                    if toast := await self._take(update):
+                        toasts.create_task(self._show(toast))
+                # The next poll confirms these. Then we forget the offset, since ids can start anew.
+                offset = updates[-1].update_id + 1 if updates else None
+                if wait and not updates:  # A proxy that cuts polls short must not make us spin.
+                    await asyncio.sleep(started + 0.2 - time.monotonic())
+                setbacks, wait = 0, _POLL_SECONDS
+
+    async def close(self) -> None:
+        for request in self._requests:
+            await request.shutdown()
+
+    async def _identify(self) -> None:
+        if not self._identified:
+            await self._bot.get_me()
+            self._identified = True
+
+    async def _take(self, update: Update) -> Toast | None:
+        try:
+            return await self._reader.take(update)
+        except Exception:  # One update that we cannot read must not block those behind it.
+            log.exception("telegram: skipped update %s", update.update_id)
+            return None
+
+    async def _show(self, toast: Toast) -> None:
+        text = render.toast(toast.receipt.text) if toast.receipt else None
+        refused = toast.receipt is not None and not toast.receipt.accepted
+        with suppress(TelegramError):  # The press has been stored, and the edited message will show it.
+            await self._bot.answer_callback_query(toast.query_id, text, show_alert=refused)

@@ -1,0 +1,87 @@
+"""Sending and editing messages."""
+
+import logging
+
+from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
+from telegram.constants import ParseMode
+from telegram.error import ChatMigrated
+
+from connectors.telegram import render
+from connectors.telegram.names import MessageName, Place
+from gateway.asks.models import Ask
+from gateway.delivery.contract import Outgoing, Result, Say, Sent, ShowAsk, ShowOutcome, Undeliverable
+
+log = logging.getLogger(__name__)
+
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+class Sender:
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        # Files whose message is still to follow. Sending one again would use up a rate limit for ever.
+        self._attached: set[tuple[str, Place]] = set()
+
+    async def send(self, outgoing: Outgoing) -> Result:
+        """Raises TelegramError."""
+        if isinstance(outgoing, ShowOutcome):
+            return await self._edit(MessageName.parse(outgoing.message), outgoing.ask)
+        place = Place.parse(outgoing.address)
+        try:
+            return Sent(await self._post(place, outgoing))
+        except ChatMigrated as moved:
+            log.warning("telegram:%s is now telegram:%s; update the config", place, moved.new_chat_id)
+            place = Place(moved.new_chat_id)
+            return Sent(await self._post(place, outgoing), moved_to=str(place))
+
+    async def _post(self, place: Place, outgoing: ShowAsk | Say) -> str:
+        if isinstance(outgoing, Say):
+            target = MessageName.parse(outgoing.in_reply_to) if outgoing.in_reply_to else None
+            quoted = target and ReplyParameters(target.message, allow_sending_without_reply=True)
+            return await self._message(place, render.remark(outgoing.text), quoted=quoted)
+        ask = outgoing.ask
+        # The file goes first: nobody gets a button before they have the whole text.
+        if (ask.id, place) not in self._attached and (file := render.attachment(ask)):
+            await self._bot.send_document(
+                place.chat,
+                file.content,
+                filename=file.filename,
+                caption=file.caption,
+                parse_mode=ParseMode.HTML,
+                message_thread_id=place.topic,
+            )
+            self._attached.add((ask.id, place))
+        name = await self._message(place, render.message(ask), buttons=render.keyboard(ask))
+        self._attached.discard((ask.id, place))
+        return name
+
+    async def _message(
+        self,
+        place: Place,
+        text: str,
+        buttons: InlineKeyboardMarkup | None = None,
+        quoted: ReplyParameters | None = None,
+    ) -> str:
+        sent = await self._bot.send_message(
+            place.chat,
+            text,
+            parse_mode=ParseMode.HTML,
+            link_preview_options=_NO_PREVIEW,
+            message_thread_id=place.topic,
+            reply_markup=buttons,
+            reply_parameters=quoted,
+        )
+        return str(MessageName(self._bot.id, sent.chat_id, sent.message_id))
+
+    async def _edit(self, name: MessageName, ask: Ask) -> Result:
+        if name.bot != self._bot.id:
+            return Undeliverable("the message was sent by another bot, which alone can edit it")
+        # An edit that names no buttons removes them.
+        await self._bot.edit_message_text(
+            render.message(ask),
+            name.chat,
+            name.message,
+            parse_mode=ParseMode.HTML,
+            link_preview_options=_NO_PREVIEW,
+        )
+        return Sent()
