@@ -1,0 +1,1 @@
+"""Example jobs. They ship with the package, because `sayso demo` runs one."""

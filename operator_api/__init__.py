@@ -1,0 +1,1 @@
+"""The HTTP API and the command line: thin fronts on the same operations."""

@@ -1,0 +1,3 @@
+from operator_api.cli.main import main
+
+main()

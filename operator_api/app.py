@@ -1,0 +1,40 @@
+"""The layers, put together."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+import gateway.tables
+import scheduler.tables
+from connectors import installed_channels
+from gateway.asks.service import Asks
+from gateway.clock import Clock, system_clock
+from gateway.config import Config, load_config
+from gateway.store import Store
+from scheduler.jobs import Jobs
+from scheduler.ledger import Ledger
+from scheduler.queue import RunQueue
+from scheduler.runs import Runs
+
+MIGRATIONS = (gateway.tables.MIGRATIONS, scheduler.tables.MIGRATIONS)
+
+
+def read_config(path: Path | None) -> Config:
+    return load_config(path, os.environ, installed_channels())
+
+
+class App:
+    def __init__(self, config: Config, clock: Clock = system_clock) -> None:
+        self.config = config
+        self.store = Store(config.data, MIGRATIONS, clock)
+        self.asks = Asks(config)
+        self.runs = Runs(config, self.asks)
+        self.jobs = Jobs(config, self.asks, self.runs)
+        self.ledger = Ledger(self.asks)
+        self.queue = RunQueue(config, self.asks, self.runs, self.ledger)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.store.close()

@@ -1,0 +1,88 @@
+"""`sayso asks`."""
+
+from typing import Annotated
+
+import typer
+
+from gateway.asks.models import Ask, AskQuery, Response
+from gateway.fields import validated
+from gateway.people import OPERATOR
+from operator_api.cli import display, output
+from operator_api.cli.local import collect, decider, open_app
+from operator_api.cli.options import As, Json, Limit, commands
+
+cli = commands("See and decide approvals and questions.")
+
+AskId = Annotated[str, typer.Argument(metavar="ID", help="The ask's id.")]
+Comment = Annotated[str | None, typer.Option("--comment", "--reason", help="Passed on to whoever asked.")]
+
+
+@cli.command("list")
+def list_asks(
+    ctx: typer.Context,
+    status: Annotated[str | None, typer.Option(help="Only asks with this status, such as pending.")] = None,
+    limit: Limit = 100,
+    json: Json = False,
+) -> None:
+    """List asks, newest first."""
+    app = open_app(ctx)
+    asks = collect(app, app.asks.page, validated(AskQuery, {"status": status}), limit)
+    if json:
+        output.print_json(asks)
+    else:
+        display.asks(asks)
+
+
+@cli.command()
+def show(ctx: typer.Context, ask_id: AskId, json: Json = False) -> None:
+    """An ask in full, with its decision and deliveries."""
+    app = open_app(ctx)
+    ask = app.store.read_now(app.asks.get, ask_id)
+    if json:
+        output.print_json(ask)
+    else:
+        display.ask(ask)
+
+
+@cli.command()
+def approve(
+    ctx: typer.Context, ask_id: AskId, comment: Comment = None, person: As = None, json: Json = False
+) -> None:
+    """Say yes to an approval."""
+    _respond(ctx, ask_id, person, json, decision="approve", comment=comment)
+
+
+@cli.command()
+def reject(
+    ctx: typer.Context, ask_id: AskId, comment: Comment = None, person: As = None, json: Json = False
+) -> None:
+    """Say no to an approval."""
+    _respond(ctx, ask_id, person, json, decision="reject", comment=comment)
+
+
+@cli.command()
+def answer(ctx: typer.Context, ask_id: AskId, text: str, person: As = None, json: Json = False) -> None:
+    """Answer a question."""
+    _respond(ctx, ask_id, person, json, text=text)
+
+
+@cli.command()
+def cancel(ctx: typer.Context, ask_id: AskId, person: As = None, json: Json = False) -> None:
+    """Withdraw an ask."""
+    app = open_app(ctx)
+    _report(app.store.write_now(app.asks.cancel, ask_id, decider(app, person) if person else OPERATOR), json)
+
+
+def _respond(ctx: typer.Context, ask_id: str, person: str | None, json: bool, **response: str | None) -> None:
+    app = open_app(ctx)
+    _report(
+        app.store.write_now(app.asks.respond, ask_id, decider(app, person), validated(Response, response)),
+        json,
+    )
+
+
+def _report(ask: Ask, json: bool) -> None:
+    if json:
+        output.print_json(ask)
+    else:
+        output.say(f"{ask.id} {ask.summary}")

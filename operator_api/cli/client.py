@@ -1,0 +1,62 @@
+"""The HTTP client of `sayso ask` and `sayso step`. They run at every step, so it must load quickly."""
+
+import json
+import os
+import re
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from http.client import HTTPException
+from typing import Any
+
+from gateway.asks.exits import UNREACHABLE
+from gateway.errors import Invalid, SaysoError
+
+_LOOPBACK = re.compile(r"https?://(127\.[\d.]+|localhost|\[::1\])(?:[:/]|$)")
+
+
+class Unreachable(SaysoError):
+    exit_status = UNREACHABLE
+
+
+class Client:
+    def __init__(self) -> None:
+        self.run_id = os.environ.get("SAYSO_RUN_ID")
+        self._url = os.environ.get("SAYSO_URL", "").strip().rstrip("/")
+        self._token = os.environ.get("SAYSO_TOKEN", "").strip()
+        if not re.fullmatch(r"https?://[!-~]+", self._url, re.IGNORECASE):
+            raise Invalid("set SAYSO_URL to the server's address, such as http://127.0.0.1:8787")
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise Invalid("set SAYSO_TOKEN; on the server, `sayso tokens create NAME --scope ask` makes one")
+        self._opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({} if _LOOPBACK.match(self._url) else None)
+        )
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        headers: Mapping[str, str] = {},
+        timeout: float = 60,
+    ) -> Any:
+        """A refusal raises Invalid, whose exit status cannot be mistaken for a person's no."""
+        try:
+            request = urllib.request.Request(
+                self._url + path,
+                None if body is None else json.dumps(body).encode(),
+                {"Content-Type": "application/json", **headers},
+                method=method,
+            )
+            request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+            with self._opener.open(request, timeout=timeout) as response:
+                return json.load(response)
+        except urllib.error.HTTPError as error:
+            if error.code < 500 and error.headers.get_content_type() == "application/problem+json":
+                raise Invalid(json.load(error)["detail"]) from None
+            cause: object = error
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
+        raise Unreachable(
+            f"cannot reach Sayso at {self._url}: {cause}. Check SAYSO_URL, and that `sayso serve` runs"
+        )

@@ -1,0 +1,155 @@
+"""`sayso demo`: a real daemon and a real job, in a temporary folder."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.panel import Panel
+from rich.text import Text
+
+from gateway.asks.models import Ask
+from gateway.asks.replies import Typed
+from gateway.errors import Invalid, SaysoError
+from gateway.fields import validated
+from gateway.people import Actor
+from gateway.store import Tx
+from gateway.text import visible
+from operator_api.app import App, read_config
+from operator_api.cli import display
+from operator_api.cli.options import commands
+from scheduler import views
+from scheduler.models import JobRequest, Run, RunQuery
+
+cli = commands()
+
+_CONFIG = '[server]\nlisten = "127.0.0.1:0"\n\n[people.you]\n'
+_JOB = {
+    "name": "release",
+    "schedule": {"at": "now"},
+    "command": "sh release.sh",
+    "require_approval": True,
+    "approval": "auto",
+    "retries": 0,
+}
+_PATIENCE_SECONDS = 60
+
+
+@cli.command()
+def demo() -> None:
+    """Watch a job wait for you, outlive its daemon, and carry on. Needs no config."""
+    with tempfile.TemporaryDirectory(prefix="sayso-demo-") as folder:
+        shutil.copytree(str(files("examples") / "release"), folder, dirs_exist_ok=True)
+        config = Path(folder) / "sayso.toml"
+        config.write_text(_CONFIG)
+        with App(read_config(config)) as app:
+            tour = _Tour(app, config)
+            try:
+                run = tour.take()
+            finally:
+                tour.stop_daemon()
+    raise typer.Exit(1 if run.status == "failed" else 0)
+
+
+class _Tour:
+    def __init__(self, app: App, config: Path) -> None:
+        self._app = app
+        self._config = config
+        self._console = Console(highlight=False)
+        self._daemon: subprocess.Popen[bytes] | None = None
+
+    def take(self) -> Run:
+        app = self._app
+        self._tell("This job releases a small web site. Each of its runs needs a yes:")
+        self._show((app.config.worktree / "release.sh").read_text(), "release.sh")
+        app.store.write_now(app.jobs.add, validated(JobRequest, _JOB))
+        self._start_daemon()
+        run = self._until(lambda run: run.status == "waiting_approval")
+        self._tell("It is due, so Sayso asks. With Telegram set up, this would be on your phone.")
+        self._answer(run, "Approve? [y/n] ")
+
+        run = self._until(lambda run: run.status == "waiting_answer")
+        if not run.finished_at:
+            self._show(run.output, "output so far")
+            self._tell("The script has exited. A parked run is only rows in a database.")
+            self._tell(f"To prove it: kill -9 {self._kill_daemon()}, the daemon.")
+            self._answer(run, "Your answer: ")
+            self._tell("A new daemon picks the run up. The build is replayed, not run again.")
+            self._start_daemon()
+            run = self._until(lambda run: False)
+        print()
+        display.run(run, app.store.read_now(app.asks.of_run, run.id))
+        self._tell("That is all of it. The README shows how to get the asks on your phone.")
+        return run
+
+    def stop_daemon(self) -> None:
+        if self._daemon:
+            self._daemon.terminate()
+            self._daemon.wait()
+
+    def _start_daemon(self) -> None:
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "operator_api",
+            "--config",
+            str(self._config),
+            "serve",
+            "--quiet",
+        ]
+        self._daemon = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+
+    def _kill_daemon(self) -> int | None:
+        daemon, self._daemon = self._daemon, None
+        if daemon:
+            daemon.kill()
+            daemon.wait()
+        return daemon.pid if daemon else None
+
+    def _until(self, reached: Callable[[Run], bool]) -> Run:
+        """Also returns once the run has ended."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline and self._daemon and self._daemon.poll() is None:
+            run = self._app.store.read_now(_the_run)
+            if run and (run.finished_at or reached(run)):
+                return run
+            time.sleep(0.05)
+        raise SaysoError("the demo's daemon did not get on; its messages are above")
+
+    def _answer(self, run: Run, prompt: str) -> Ask:
+        app = self._app
+        (ask,) = app.store.read_now(app.asks.of_run, run.id, "pending")
+        self._show(f"{ask.title}\n\n{ask.body}", ask.kind, "yellow")
+        while True:
+            try:
+                typed = input(prompt)
+            except EOFError:
+                raise SaysoError(
+                    "no answer came, and silence is never a yes. Run the demo in a terminal, "
+                    r"or pipe the answers in: printf 'y\nFirst release\n' | sayso demo"
+                ) from None
+            if not sys.stdin.isatty():
+                print(visible(typed))
+            try:
+                return app.store.write_now(app.asks.respond, ask.id, Actor("you", "cli"), Typed(typed))
+            except Invalid as error:
+                self._tell(str(error))
+
+    def _tell(self, text: str) -> None:
+        self._console.print(Text(f"\n{text}", "bold cyan"))
+
+    def _show(self, text: str, title: str, colour: str = "dim") -> None:
+        self._console.print(
+            Panel(Text(visible(text.strip())), title=title, border_style=colour, expand=False)
+        )
+
+
+def _the_run(tx: Tx) -> Run | None:
+    return next(iter(views.run_page(tx, RunQuery()).items), None)

@@ -1,0 +1,73 @@
+"""The `sayso` command. A subcommand's module is imported only when it is used."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from gateway.errors import Invalid, SaysoError
+from gateway.text import visible
+
+_COMMANDS = ("serve", "demo", "jobs", "runs", "asks", "ask", "step", "events", "channels", "tokens")
+
+
+class _LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _COMMANDS:
+            return None
+        command = typer.main.get_command(import_module(f"operator_api.cli.{cmd_name}").cli)
+        command.name = cmd_name
+        return command
+
+
+cli = typer.Typer(cls=_LazyGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def sayso(
+    ctx: typer.Context,
+    config: Annotated[
+        Path | None, typer.Option(help="The config file. Default: $SAYSO_CONFIG, else ./sayso.toml.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Let unattended work stop and ask a person."""
+    ctx.obj = config
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        if any(argument.encode(errors="replace").decode() != argument for argument in _text_of(arguments)):
+            raise Invalid(
+                "an argument holds bytes that are not UTF-8; check the terminal's or the file's encoding"
+            )
+        cli(arguments, prog_name="sayso")
+    except* SaysoError as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        print(f"sayso: {visible(str(error))}", file=sys.stderr)
+        status = error.exit_status if isinstance(error, SaysoError) else 1
+    sys.exit(status)
+
+
+def _text_of(arguments: list[str] | None) -> list[str]:
+    """Leaves out a step's own command, which may be any bytes."""
+    given = sys.argv[1:] if arguments is None else arguments
+    return given[:2] if given[:1] == ["step"] else given

@@ -1,0 +1,53 @@
+"""`sayso tokens`."""
+
+from typing import Annotated
+
+import typer
+
+from gateway import tokens
+from gateway.fields import validated
+from operator_api.cli import output
+from operator_api.cli.local import open_app, refuse_inside_a_run
+from operator_api.cli.options import Json, commands
+
+cli = commands("Make and revoke tokens for the HTTP API.")
+
+
+@cli.command()
+def create(
+    ctx: typer.Context,
+    name: str,
+    scope: Annotated[str, typer.Option(help="ask: create asks and see its own. admin: everything.")],
+    person: Annotated[str | None, typer.Option(help="Whom an admin token answers as.")] = None,
+    json: Json = False,
+) -> None:
+    """Print a new token. It is not shown again."""
+    refuse_inside_a_run()
+    request = validated(tokens.TokenRequest, {"name": name, "scope": scope, "person": person})
+    app = open_app(ctx)
+    made = app.store.write_now(tokens.create, request, app.config.directory)
+    if json:
+        output.print_json(made)
+    else:
+        print(made.token)
+
+
+@cli.command("list")
+def list_tokens(ctx: typer.Context, json: Json = False) -> None:
+    """List the tokens."""
+    found = open_app(ctx).store.read_now(tokens.list_all)
+    if json:
+        output.print_json(found)
+    else:
+        rows = [(token.name, token.scope, token.person, token.created_at) for token in found]
+        output.print_table(("Name", "Scope", "Person", "Created"), rows, "No tokens.")
+
+
+@cli.command()
+def revoke(ctx: typer.Context, name: str, json: Json = False) -> None:
+    """Make a token stop working."""
+    token = open_app(ctx).store.write_now(tokens.revoke, name)
+    if json:
+        output.print_json(token)
+    else:
+        output.say(f"Revoked {token.name}.")

@@ -1,0 +1,71 @@
+"""Routes for asks."""
+
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from gateway.asks.models import Ask, AskQuery, AskRequest, Response
+from gateway.fields import Duration, Filled, Input, Page, Text
+from gateway.store.changes import wait_for
+from operator_api.http.callers import Call
+from operator_api.http.routing import Routes
+
+routes = Routes()
+
+_LONGEST_WAIT = 300
+
+
+class Idempotency(Input):
+    key: Annotated[Filled, Field(max_length=255)] | None = Field(None, alias="Idempotency-Key")
+
+
+class Origin(Input):
+    step: Text = Field("", max_length=1000, description="Inside a run: the step that is asking.")
+
+
+class Wait(Input):
+    wait: Duration = Field(0, description=f"How long to wait for the ask to close; cut to {_LONGEST_WAIT}s.")
+
+
+@routes("POST", "/v1/asks", "admin", "ask", "run", status=201)
+async def create_ask(call: Call, body: AskRequest, headers: Idempotency, query: Origin) -> Ask:
+    """Ask for an approval or an answer."""
+    app, caller = call.app, call.caller
+    if caller.stretch:
+        return await app.store.write(
+            app.ledger.ask_from_script, caller.stretch, body, headers.key, query.step
+        )
+    return await app.store.write(app.asks.open, body, caller.requester, headers.key)
+
+
+@routes("GET", "/v1/asks", "admin", "ask", "run")
+async def list_asks(call: Call, query: AskQuery) -> Page[Ask]:
+    """List asks, newest first."""
+    return await call.app.store.read(call.app.asks.page, query, call.caller.sees_only)
+
+
+@routes("GET", "/v1/asks/{id}", "admin", "ask", "run")
+async def get_ask(call: Call, id: str, query: Wait) -> Ask:
+    """Show an ask, optionally once it has closed."""
+    app = call.app
+    deadline = time.monotonic() + min(query.wait, _LONGEST_WAIT)
+    while True:
+        changed = app.store.changes.next()
+        ask = await app.store.read(app.asks.get, id, call.caller.sees_only)
+        if ask.status != "pending" or time.monotonic() >= deadline:
+            break
+        await wait_for(changed, deadline - time.monotonic())
+    return await app.store.write(app.ledger.look_at, call.caller.stretch, id) if call.caller.stretch else ask
+
+
+@routes("POST", "/v1/asks/{id}/answer", "admin")
+async def answer_ask(call: Call, id: str, body: Response) -> Ask:
+    """Approve, reject or answer, as the token's person."""
+    return await call.app.store.write(call.app.asks.respond, id, call.caller.actor, body)
+
+
+@routes("POST", "/v1/asks/{id}/cancel", "admin", "ask", "run")
+async def cancel_ask(call: Call, id: str) -> Ask:
+    """Withdraw an ask."""
+    return await call.app.store.write(call.app.asks.cancel, id, call.caller.actor, call.caller.sees_only)

@@ -1,0 +1,49 @@
+"""Who is calling."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from aiohttp import web
+
+from gateway import tokens
+from gateway.asks.models import Requester
+from gateway.people import Actor
+from gateway.store import Tx
+from operator_api.app import App
+from operator_api.http.problems import Unauthenticated
+from scheduler.stretch import Stretch
+
+Scope = Literal["admin", "ask", "run"]
+
+
+@dataclass(frozen=True)
+class Caller:
+    scope: Scope
+    requester: Requester
+    actor: Actor
+    stretch: Stretch | None = None
+
+    @property
+    def sees_only(self) -> str | None:
+        """The requester to whose asks this caller is confined."""
+        return None if self.scope == "admin" else self.requester.id
+
+
+@dataclass(frozen=True)
+class Call:
+    app: App
+    request: web.Request
+    caller: Caller
+
+
+def authenticate(tx: Tx, request: web.Request) -> Caller:
+    scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
+    if scheme.lower() != "bearer" or not secret:
+        raise Unauthenticated("send `Authorization: Bearer TOKEN`; `sayso tokens create` makes one")
+    if token := tokens.find(tx, secret.strip()):
+        label = f"token {token.name}"
+        actor = Actor(token.person or label, "api", known=token.person is not None)
+        return Caller(token.scope, Requester(token.id, label), actor)
+    if stretch := Stretch.with_token(tx, secret.strip()):
+        return Caller("run", stretch.requester, Actor(stretch.requester.label, "api", known=False), stretch)
+    raise Unauthenticated("the token is unknown or has been revoked; `sayso tokens create` makes a new one")

@@ -1,0 +1,78 @@
+"""Routes for jobs."""
+
+from datetime import datetime
+
+from gateway.fields import Page, PageQuery
+from operator_api.http.callers import Call
+from operator_api.http.routing import Routes
+from scheduler import views
+from scheduler.models import Job, JobRequest, Run, RunRequest
+from scheduler.timing.schedule import Preview
+
+routes = Routes()
+
+
+@routes("POST", "/v1/jobs", "admin", status=201)
+async def add_job(call: Call, body: JobRequest) -> Job:
+    """Add a job."""
+    return await call.app.store.write(call.app.jobs.add, body)
+
+
+@routes("GET", "/v1/jobs", "admin")
+async def list_jobs(call: Call, query: PageQuery) -> Page[Job]:
+    """List jobs, newest first."""
+    return await call.app.store.read(views.job_page, query)
+
+
+@routes("GET", "/v1/jobs/{name}", "admin")
+async def get_job(call: Call, name: str) -> Job:
+    """Show a job."""
+    return await call.app.store.read(views.get_job, name)
+
+
+@routes("DELETE", "/v1/jobs/{name}", "admin")
+async def remove_job(call: Call, name: str) -> Job:
+    """Remove a job and cancel its open run. Its runs and sessions stay."""
+    return await call.app.store.write(call.app.jobs.remove, name, call.caller.actor)
+
+
+@routes("POST", "/v1/jobs/{name}/approve", "admin")
+async def approve_job(call: Call, name: str) -> Job:
+    """Switch a job on. If each run needs approval, also approve the waiting run or else the next."""
+    return await call.app.store.write(call.app.jobs.approve, name, call.caller.actor)
+
+
+@routes("POST", "/v1/jobs/{name}/reject", "admin")
+async def reject_job(call: Call, name: str) -> Job:
+    """Send a job back to proposed, and disable it."""
+    return await call.app.store.write(call.app.jobs.reject, name, call.caller.actor)
+
+
+@routes("POST", "/v1/jobs/{name}/enable", "admin")
+async def enable_job(call: Call, name: str) -> Job:
+    """Let a job's schedule fire."""
+    return await call.app.store.write(call.app.jobs.enable, name, call.caller.actor)
+
+
+@routes("POST", "/v1/jobs/{name}/disable", "admin")
+async def disable_job(call: Call, name: str) -> Job:
+    """Start no more runs or retries of a job."""
+    return await call.app.store.write(call.app.jobs.disable, name, call.caller.actor)
+
+
+@routes("POST", "/v1/jobs/{name}/stop", "admin")
+async def stop_job(call: Call, name: str) -> Job:
+    """The same as disable."""
+    return await disable_job(call, name)
+
+
+@routes("POST", "/v1/jobs/{name}/run", "admin", status=202)
+async def run_job(call: Call, name: str, body: RunRequest) -> Run:
+    """Queue a run now."""
+    return await call.app.store.write(call.app.jobs.run_now, name, call.caller.actor, retry=body.retry)
+
+
+@routes("GET", "/v1/cron/next", "admin")
+async def preview_cron(call: Call, query: Preview) -> Page[datetime]:
+    """The next times at which a cron expression fires."""
+    return Page(items=query.instants(call.app.config.scheduler.timezone, call.app.store.clock()), next=None)

@@ -1,0 +1,66 @@
+"""Errors as RFC 9457 problem details."""
+
+import logging
+from http import HTTPStatus
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from gateway.errors import Conflict, Invalid, NotAllowed, NotFound, SaysoError
+from gateway.fields import View
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Unauthenticated(SaysoError):
+    """The request has no valid token."""
+
+
+class Malformed(SaysoError):
+    """The body is not JSON."""
+
+
+class Problem(View):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+_STATUSES = {
+    Malformed: 400,
+    Unauthenticated: 401,
+    NotAllowed: 403,
+    NotFound: 404,
+    Conflict: 409,
+    Invalid: 422,
+}
+
+
+@web.middleware
+async def as_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except SaysoError as error:
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+        return _problem(status, str(error), {"WWW-Authenticate": "Bearer"} if status == 401 else {})
+    except web.HTTPException as error:
+        allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else {}
+        detail = error.text if error.status == 413 else f"{error.reason}; /openapi.json lists the routes"
+        return _problem(error.status, detail or "", allowed)
+    except ConnectionError:
+        raise  # The client has gone, so there is nobody to tell.
+    except Exception:
+        log.exception("%s %s met an internal error", request.method, request.path)
+        return _problem(500, "an internal error; the daemon's log has the details", {})
+
+
+def _problem(status: int, detail: str, headers: dict[str, str]) -> web.Response:
+    problem = Problem(
+        title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode()
+    )
+    return web.Response(
+        status=status, text=problem.model_dump_json(), content_type=MEDIA_TYPE, headers=headers
+    )

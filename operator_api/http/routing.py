@@ -1,0 +1,71 @@
+"""Routes declared by their handlers' types, which both validate requests and describe the API.
+
+A handler takes `call`, the parameters of its path, and optionally `body`, `query` and `headers` models.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar, get_type_hints
+
+from aiohttp import web
+from pydantic import BaseModel
+from pydantic_core import from_json, to_json
+
+from gateway.errors import NotAllowed
+from gateway.fields import validated
+from operator_api.app import App
+from operator_api.http.callers import Call, Scope, authenticate
+from operator_api.http.problems import Malformed
+
+Endpoint = Callable[..., Awaitable[Any]]
+E = TypeVar("E", bound=Endpoint)
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    scopes: tuple[Scope, ...]
+    status: int
+    endpoint: Endpoint
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        return get_type_hints(self.endpoint)
+
+    async def handle(self, app: App, request: web.Request) -> web.StreamResponse:
+        caller = await app.store.read(authenticate, request)
+        if caller.scope not in self.scopes:
+            raise NotAllowed(f"this needs a token with scope {' or '.join(self.scopes)}, not {caller.scope}")
+        result = await self.endpoint(
+            Call(app, request, caller), **request.match_info, **await self._inputs(request)
+        )
+        if isinstance(result, web.StreamResponse):
+            return result
+        return web.Response(status=self.status, body=to_json(result), content_type="application/json")
+
+    async def _inputs(self, request: web.Request) -> dict[str, BaseModel]:
+        given: dict[str, object] = {}
+        if "query" in self.types:
+            given["query"] = {name: value for name, value in request.query.items() if value}
+        if "headers" in self.types:
+            names = [field.alias for field in self.types["headers"].model_fields.values()]
+            given["headers"] = {name: request.headers[name] for name in names if request.headers.get(name)}
+        if "body" in self.types:
+            try:
+                given["body"] = from_json(
+                    (await request.read()).decode("utf-8-sig") or "{}", allow_inf_nan=False
+                )
+            except (ValueError, web.RequestPayloadError) as error:
+                raise Malformed(f"the body is not valid JSON in UTF-8: {error}") from None
+        return {part: validated(self.types[part], values) for part, values in given.items()}
+
+
+class Routes(list[Route]):
+    def __call__(self, method: str, path: str, *scopes: Scope, status: int = 200) -> Callable[[E], E]:
+        def register(endpoint: E) -> E:
+            self.append(Route(method, path, scopes, status, endpoint))
+            return endpoint
+
+        return register

@@ -1,0 +1,92 @@
+"""Routes for runs, and for the steps that a run reports."""
+
+from base64 import b64encode
+from typing import Annotated, Literal
+
+from pydantic import Base64Bytes, Field
+
+from gateway.errors import NotAllowed
+from gateway.fields import Filled, Input, Page, Text, View
+from operator_api.http.callers import Call
+from operator_api.http.routing import Routes
+from scheduler import views
+from scheduler.ledger import StepResult
+from scheduler.models import MAX_COMMAND, Run, RunQuery
+from scheduler.stretch import Stretch
+
+routes = Routes()
+
+StepName = Annotated[Filled, Field(max_length=1000)]
+
+
+class StepStart(Input):
+    name: StepName
+    command: Annotated[Text, Field(max_length=MAX_COMMAND)]
+
+
+class StepEnd(Input):
+    name: StepName
+    exit_status: int = Field(ge=0, le=255)
+    output: Base64Bytes = b""
+    truncated: bool = False
+
+
+class StepVerdict(View):
+    action: Literal["run", "replay", "wait"]
+    exit_status: int | None = None
+    output: str = Field("", description="Base64.")
+    truncated: bool = False
+
+
+class Recorded(View):
+    name: str
+
+
+@routes("GET", "/v1/runs", "admin")
+async def list_runs(call: Call, query: RunQuery) -> Page[Run]:
+    """List runs, newest first."""
+    return await call.app.store.read(views.run_page, query)
+
+
+@routes("GET", "/v1/runs/{id}", "admin")
+async def get_run(call: Call, id: str) -> Run:
+    """Show a run with its attempts and steps."""
+    return await call.app.store.read(views.get_run, id)
+
+
+@routes("POST", "/v1/runs/{id}/cancel", "admin")
+async def cancel_run(call: Call, id: str) -> Run:
+    """End a run and its processes, and withdraw its asks."""
+    return await call.app.store.write(call.app.runs.cancel, id, call.caller.actor)
+
+
+@routes("POST", "/v1/runs/{id}/steps/begin", "run")
+async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
+    """Before a side effect: learn whether to run it, replay its result, or exit and wait."""
+    app = call.app
+    command = app.config.secrets.redact(body.command)
+    verdict = await app.store.write(app.ledger.begin_step, _own_stretch(call, id), body.name, command)
+    if not isinstance(verdict, StepResult):
+        return StepVerdict(action=verdict)
+    output = b64encode(verdict.output).decode()
+    return StepVerdict(
+        action="replay", exit_status=verdict.exit_status, output=output, truncated=verdict.truncated
+    )
+
+
+@routes("POST", "/v1/runs/{id}/steps/finish", "run")
+async def finish_step(call: Call, id: str, body: StepEnd) -> Recorded:
+    """After a side effect: record its result."""
+    app = call.app
+    output = app.config.secrets.redact(body.output.decode("latin-1")).encode(
+        "latin-1"
+    )  # Any bytes survive this.
+    result = StepResult(body.exit_status, output, body.truncated)
+    await app.store.write(app.ledger.finish_step, _own_stretch(call, id), body.name, result)
+    return Recorded(name=body.name)
+
+
+def _own_stretch(call: Call, run_id: str) -> Stretch:
+    if call.caller.stretch is None or call.caller.stretch.run_id != run_id:
+        raise NotAllowed("a run's token reports only about that run")
+    return call.caller.stretch

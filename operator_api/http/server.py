@@ -1,0 +1,56 @@
+"""Serving the routes."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+
+from aiohttp import web
+
+from gateway.errors import Conflict
+from gateway.events import latest_id
+from operator_api.app import App
+from operator_api.http import asks, events, jobs, openapi, runs
+from operator_api.http.problems import as_problems
+
+ROUTES = [*asks.routes, *jobs.routes, *runs.routes, *events.routes]
+
+_LARGEST_BODY = 4 * 2**20
+_REACHED_AT = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
+
+@asynccontextmanager
+async def listening(app: App, address: str) -> AsyncIterator[str]:
+    """Yields the URL at which this machine reaches the server."""
+    host, _, port = address.rpartition(":")
+    runner = web.AppRunner(
+        _application(app), access_log=None, handler_cancellation=True, shutdown_timeout=0.2
+    )
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host.strip("[]"), int(port)).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            raise Conflict(f"cannot listen on {address}: {cause}. Change `listen` under [server]") from None
+        yield f"http://{_REACHED_AT.get(host, host)}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+def _application(app: App) -> web.Application:
+    document = cache(lambda: openapi.document(ROUTES))
+
+    async def health(request: web.Request) -> web.Response:
+        await app.store.read(latest_id)
+        return web.json_response({"status": "ok"})
+
+    async def describe(request: web.Request) -> web.Response:
+        return web.json_response(document())
+
+    application = web.Application(middlewares=[as_problems], client_max_size=_LARGEST_BODY)
+    application.router.add_get("/healthz", health)
+    application.router.add_get("/openapi.json", describe)
+    for route in ROUTES:
+        application.router.add_route(route.method, route.path, partial(route.handle, app))
+    return application

@@ -1,0 +1,78 @@
+"""`sayso serve`, and `sayso jobs run` with or without it."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable
+from contextlib import aclosing
+
+from gateway import events
+from gateway.store.changes import wait_for
+from operator_api.app import App
+from operator_api.service import roles
+from operator_api.service.host import hosting
+from operator_api.service.logs import describe
+from scheduler import views
+from scheduler.models import Run
+
+log = logging.getLogger(__name__)
+
+_LOOK_AROUND_SECONDS = 0.5
+
+
+def stop_on_signals() -> asyncio.Event:
+    stop = asyncio.Event()
+    for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(signum) != signal.SIG_IGN or signum != signal.SIGHUP:  # nohup keeps its meaning
+            asyncio.get_running_loop().add_signal_handler(signum, stop.set)
+    return stop
+
+
+async def serve(app: App, tick: float) -> None:
+    async with roles.as_daemon(app.config.data):
+        stop = stop_on_signals()
+        narrator = asyncio.create_task(_narrate(app, await app.store.read(events.latest_id)))
+        async with hosting(app, tick=tick) as host:
+            log.info("listening on %s, with data in %s", host.url, app.config.data)
+            await stop.wait()
+            log.info("stopping")
+        narrator.cancel()
+
+
+async def see_through(app: App, run_id: str, on_change: Callable[[Run], None]) -> Run:
+    """Stay with a run until it ends or we are told to stop. With no daemon, advance it ourselves."""
+    stop = stop_on_signals()
+    data = app.config.data
+
+    async def ended() -> bool:
+        changed = app.store.changes.next()
+        run = await app.store.read(views.get_run, run_id)
+        on_change(run)
+        if not run.finished_at:
+            await wait_for(changed, _LOOK_AROUND_SECONDS)
+        return bool(run.finished_at) or stop.is_set()
+
+    with roles.as_stand_in(data) as standing_in:
+        if standing_in:
+            async with hosting(app, only_run=run_id) as host:
+                while not await ended():
+                    if roles.daemon_is_running(data):
+                        await host.dispatcher.take_no_more()
+                        if host.dispatcher.idle:
+                            break
+    # From here on we only watch. Taking over from a daemon that is restarting would get in its way.
+    had_daemon = True
+    while not stop.is_set() and not await ended():
+        has_daemon = roles.daemon_is_running(data)
+        if had_daemon and not has_daemon:
+            log.warning("the daemon has stopped; the run goes on when `sayso serve` is back")
+        had_daemon = has_daemon
+    return await app.store.read(views.get_run, run_id)
+
+
+async def _narrate(app: App, after: int) -> None:
+    async with aclosing(events.follow(app.store, after)) as batches:
+        async for batch in batches:
+            for event in batch:
+                if event.type.startswith(("ask.", "run.")):
+                    log.info("%s %s", event.type, describe(event))

@@ -1,0 +1,78 @@
+"""Everything that a run needs around it: the API, a dispatcher, deadlines and the channels."""
+
+import asyncio
+import os
+import shlex
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from gateway.config import Config
+from gateway.store import Store, Tx
+from operator_api.app import App
+from operator_api.http.server import listening
+from operator_api.service.channels import Channels
+from scheduler.dispatcher import Dispatcher, recover
+from scheduler.worker import Worker
+
+DEFAULT_TICK = 15.0
+
+
+@dataclass(frozen=True)
+class Host:
+    url: str
+    dispatcher: Dispatcher
+
+
+@asynccontextmanager
+async def hosting(
+    app: App, *, tick: float = DEFAULT_TICK, only_run: str | None = None
+) -> AsyncIterator[Host]:
+    """With `only_run`, no job is fired and no other run is touched. See `roles` for who may call."""
+    store = app.store
+    async with listening(app, "127.0.0.1:0" if only_run else app.config.server.listen) as url:
+        await recover(store, app.queue, only_run)
+        worker = Worker(app.config, store, app.queue, app.ledger, _run_environment(app.config, url))
+        dispatcher = Dispatcher(app.config, store, app.queue, worker, only_run)
+        channels = Channels(app)
+        loops = [
+            store.notice_other_processes(),
+            dispatcher.run(tick),
+            channels.run(tick),
+            _timer(store, app.asks.next_expiry, app.asks.expire_due, tick),
+            *([] if only_run else [_timer(store, app.jobs.next_due, app.jobs.fire_due, tick)]),
+        ]
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(loop) for loop in loops]
+            yield Host(url, dispatcher)
+            await dispatcher.drain()
+            await channels.flush()
+            for task in tasks:
+                task.cancel()
+
+
+async def _timer(
+    store: Store, next_due: Callable[[Tx], datetime | None], act: Callable[[Tx], None], tick: float
+) -> None:
+    async def step() -> datetime | None:
+        due = await store.read(next_due)
+        if due and due <= store.clock():
+            await store.write(act)
+        return due
+
+    await store.keep_up(step, tick)
+
+
+def _run_environment(config: Config, url: str) -> dict[str, str]:
+    # A folder with `sayso` alone in it, so that our own Python does not shadow the one that a job expects.
+    launcher = config.data / "bin" / "sayso"
+    launcher.parent.mkdir(exist_ok=True)
+    draft = launcher.with_suffix(f".{os.getpid()}")
+    draft.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -EP -m operator_api "$@"\n')
+    draft.chmod(0o700)
+    draft.replace(launcher)
+    inherited = config.secrets.scrub(os.environ)
+    path = os.pathsep.join([str(launcher.parent), inherited.get("PATH", os.defpath)])
+    return inherited | {"PATH": path, "PWD": str(config.worktree), "SAYSO_URL": url}
