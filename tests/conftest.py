@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.fakes.model import FakeModel
+from tests.fakes.telegram import FakeTelegram
+from tests.support.commands import Commands
+from tests.support.worktree import ANA, BEN, ManualClock, Worktree
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    for name in os.environ:
+        if name.startswith("SAYSO_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+async def tree(tmp_path):
+    """A worktree whose clock moves only when told."""
+    worktree = Worktree(tmp_path, ManualClock())
+    yield worktree
+    await worktree.finish()
+
+
+@pytest.fixture
+async def real_tree(tmp_path):
+    """A worktree on the system's clock, to share with other processes."""
+    worktree = Worktree(tmp_path)
+    yield worktree
+    await worktree.finish()
+
+
+@pytest.fixture
+async def sayso(tmp_path, tmp_path_factory):
+    commands = Commands(tmp_path, tmp_path_factory.mktemp("logs"))
+    yield commands
+    await commands.stop_all()
+
+
+@pytest.fixture
+async def telegram():
+    async with FakeTelegram(chats=[ANA, BEN]) as fake:
+        yield fake
+
+
+@pytest.fixture
+async def model():
+    async with FakeModel() as fake:
+        yield fake

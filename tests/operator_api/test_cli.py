@@ -1,0 +1,145 @@
+"""Operator commands, with no daemon."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from operator_api.cli.main import main
+from tests.support.commands import Result
+from tests.support.worktree import ONLY_ANA
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments, expect=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(arguments))
+        result = Result(stopped.value.code, *capsys.readouterr())
+        assert result.status == expect, result
+        return json.loads(result.out) if "--json" in arguments and not expect else result
+
+    return run
+
+
+def test_a_jobs_life_with_no_config_at_all(cli):
+    assert (
+        "sayso jobs approve backup"
+        in cli("jobs", "add", "backup", "--interval", "1h", "--command", "true").out
+    )
+    assert "No daemon is running" in cli("jobs", "approve", "backup").err
+    assert [
+        cli("jobs", verb, "backup", "--json")["enabled"] for verb in ("stop", "enable", "disable", "reject")
+    ] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert (
+        cli("jobs", "list", "--json")
+        == cli("jobs", "status", "--json")
+        == [cli("jobs", "show", "backup", "--json")]
+    )
+    assert cli("jobs", "list").out.splitlines()[1].split() == ["backup", "proposed", "no", "every", "1h", "-"]
+    run = cli("jobs", "run", "backup", "--detach", "--json")
+    assert run["id"] in cli("jobs", "show", "backup").out
+    assert cli("runs", "cancel", run["id"].upper(), "--json")["status"] == "cancelled"
+    assert "cancelled by operator" in cli("runs", "show", run["id"]).out
+    cli("jobs", "remove", "backup")
+    assert (cli("jobs", "list", "--json"), len(cli("runs", "list", "--job", "backup", "--json"))) == ([], 1)
+    assert cli("events", "--json")[-1]["type"] == "job.removed"
+
+
+def test_only_a_past_time_gives_a_warning(cli):
+    assert "in the past" in cli("jobs", "add", "a", "--at", "2020-01-01T00:00Z", "--command", "true").err
+    assert cli("jobs", "add", "b", "--at", "now", "--command", "true").err == ""
+
+
+def test_status_says_whether_the_next_run_is_approved_or_waiting(cli, real_tree):
+    real_tree.add_job("armed", {"interval": 60}, require_approval=True)
+    real_tree.add_job("waiting", require_approval=True)
+    real_tree.write(real_tree.app.jobs.fire_due)
+    cli("jobs", "approve", "armed", "--as", "Ana")
+    shown = cli("jobs", "status").out
+    assert "next run approved by ana" in shown
+    assert "WAITING for approval: sayso jobs approve waiting" in shown
+
+
+def test_next_prints_utc_instants(cli):
+    arguments = (
+        "jobs",
+        "next",
+        "--cron",
+        "0 9 * * *",
+        "--timezone",
+        "europe/berlin",
+        "--after",
+        "2027-03-27",
+        "--count",
+        "2",
+    )
+    assert cli(*arguments, "--json") == ["2027-03-27T08:00:00Z", "2027-03-28T07:00:00Z"]
+    assert "Sun 2027-03-28 09:00 CEST" in cli(*arguments).out
+    assert not Path(".sayso").exists()
+
+
+def test_asks_are_decided_as_the_operator_or_as_an_approver(cli, real_tree):
+    real_tree.configure(ONLY_ANA)
+    approval, question = real_tree.open_ask(), real_tree.open_ask(kind="question")
+    assert "not an approver" in cli("asks", "approve", approval.id, "--as", "ben", expect=1).err
+    assert "no person 'zed'" in cli("asks", "approve", approval.id, "--as", "zed", expect=2).err
+    assert (
+        "rejected by ana via cli: no"
+        in cli("asks", "reject", approval.id, "--as", "ana", "--comment", "no").out
+    )
+    assert "already rejected by ana" in cli("asks", "approve", approval.id, expect=1).err
+    assert [ask["id"] for ask in cli("asks", "list", "--status", "pending", "--json")] == [question.id]
+    assert cli("asks", "answer", question.id, "blue", "--json")["decisions"][0]["person"] == "operator"
+
+
+def test_a_deadline_that_has_passed_shows_with_no_daemon(cli, real_tree):
+    ask = real_tree.open_ask(timeout=0.001)
+    assert cli("asks", "show", ask.id, "--json")["status"] == "expired"
+
+
+def test_text_is_neither_markup_nor_control_codes(cli, real_tree):
+    ask = real_tree.open_ask("[bold]x[/red] :smile: \x1b[2J\u202e", body="\x1b]0;title\x07")
+    for command in (("asks", "list"), ("asks", "show", ask.id), ("events",)):
+        shown = cli(*command).out
+        assert "[bold]x[/red] :smile: ⟨U+001B⟩[2J⟨U+202E⟩" in shown
+        assert "\x1b" not in shown
+
+
+def test_tokens(cli):
+    assert cli("tokens", "create", "ci", "--scope", "ask").out.strip().startswith("sayso_")
+    assert "exists" in cli("tokens", "create", "CI", "--scope", "ask", expect=1).err
+    assert [set(token) & {"hash", "token"} for token in cli("tokens", "list", "--json")] == [set()]
+    cli("tokens", "revoke", "ci")
+    assert cli("tokens", "list", "--json") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("jobs show nope", 1, "no job 'nope'"),
+        ("runs cancel nope", 1, "no run 'nope'"),
+        ("jobs add a --command true", 2, "exactly one of cron, interval and at"),
+        ("jobs add a --interval 5 --command true", 2, "shortest interval is 60"),
+        ("jobs add a --at now --prompt p --tool-permission bash", 2, "CATEGORY=allow|ask|deny"),
+        ("jobs add a --at now --command \udcff", 2, "not UTF-8"),
+        ("jobs next --cron @daily --timezone Mars", 2, "unknown time zone"),
+        ("asks list --status open", 2, "'pending'"),
+        ("--config nope.toml jobs list", 2, "not found"),
+        ("ask Why", 2, "set SAYSO_URL"),
+        ("frobnicate", 2, "No such command"),
+    ],
+    ids=ascii,
+)
+def test_errors_have_a_cause_and_the_right_status(cli, command, status, message):
+    assert message in cli(*command.split(), expect=status).err
+
+
+def test_help_lists_every_command(cli):
+    shown = cli("--help").out
+    assert all(f" {command} " in shown for command in ("serve", "demo", "jobs", "ask", "step", "channels"))

@@ -1,0 +1,72 @@
+"""What follows when a worker is cut off. tests/end_to_end does the same to real processes."""
+
+import pytest
+
+from gateway.people import OPERATOR
+from scheduler.interruptions import FAIL, RUN_AGAIN, TREAT_AS_DONE, review
+from scheduler.ledger import StepResult
+from scheduler.stretch import Failed, Finished, Interrupted, Parked
+from tests.scheduler.stepping import claim, release
+
+
+def cut_off(tree, *steps):
+    tree.add_job(command="./deploy")
+    (stretch,) = claim(tree)
+    for name in steps:
+        tree.write(tree.app.ledger.begin_step, stretch, name, f"./{name}")
+    release(tree, stretch, Interrupted())
+
+
+def reviewed(tree):
+    (stretch,) = claim(tree)
+    return stretch, tree.write(review, tree.app.ledger, stretch)
+
+
+def asked(tree):
+    stretch, outcome = reviewed(tree)
+    assert outcome == Parked()
+    release(tree, stretch, outcome)
+    (ask,) = tree.asks("pending")
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("choice", "outcome"), [(RUN_AGAIN, type(None)), (TREAT_AS_DONE, Finished), (FAIL, Failed)]
+)
+def test_a_person_settles_a_whole_command(tree, choice, outcome):
+    cut_off(tree)
+    tree.respond(asked(tree), text=choice)
+    assert isinstance(reviewed(tree)[1], outcome)
+
+
+def test_no_answer_fails_the_run_for_good(tree):
+    cut_off(tree, "migrate")
+    tree.write(tree.app.asks.cancel, asked(tree).id, OPERATOR)
+    release(tree, *reviewed(tree))
+    assert (tree.run().status, tree.run().reason.split(";")[0]) == (
+        "failed",
+        "step 'migrate' was interrupted",
+    )
+
+
+def test_a_second_interruption_is_a_second_question(tree):
+    cut_off(tree)
+    tree.respond(first := asked(tree), text=RUN_AGAIN)
+    release(tree, reviewed(tree)[0], Interrupted())
+    assert asked(tree).id != first.id
+
+
+def test_a_crash_while_asking_does_not_lose_the_question(tree):
+    cut_off(tree)
+    release(tree, reviewed(tree)[0], Interrupted())
+    assert [asked(tree).id] == [ask.id for ask in tree.asks()]
+
+
+def test_a_step_and_the_step_inside_it_are_one_question_and_its_neighbour_another(tree):
+    cut_off(tree, "deploy", "deploy/copy", "notify")
+    tree.respond(asked(tree), text=TREAT_AS_DONE)
+    tree.respond(asked(tree), text=RUN_AGAIN)
+    stretch, outcome = reviewed(tree)
+    assert (outcome, [ask.body for ask in tree.asks()]) == (None, ["./deploy", "./notify"])
+    begun = [tree.write(tree.app.ledger.begin_step, stretch, name, "") for name in ("deploy", "notify")]
+    assert begun == [StepResult(0, b"", truncated=True), "run"]

@@ -1,0 +1,158 @@
+import pytest
+
+from gateway.errors import Invalid, NotAllowed
+from gateway.people import OPERATOR
+from tests.scheduler.stepping import claim, work
+from tests.support.worktree import ONLY_ANA, person
+
+AGENT = '[agent]\nmodel = "m"\nbase_url = "http://127.0.0.1:1/v1"\n'
+
+
+def add_gated(tree, **fields):
+    tree.add_job(schedule={"interval": "1h"}, require_approval=True, **fields)
+
+
+def fall_due(tree):
+    """The ask that the due occurrence sends, instead of running."""
+    tree.advance(3600)
+    assert claim(tree) == []
+    (ask,) = tree.asks("pending")
+    return ask
+
+
+def test_a_due_run_waits_for_a_yes_to_what_it_shows(tree):
+    add_gated(tree, command="./deploy prod")
+    ask = fall_due(tree)
+    assert (tree.job().status, tree.run().status, ask.run_id) == (
+        "waiting_approval",
+        "waiting_approval",
+        tree.run().id,
+    )
+    assert "./deploy prod" in ask.body
+    tree.respond(ask, by="ben", decision="approve")
+    assert (work(tree), tree.run().approved_by) == (1, "ben")
+    assert fall_due(tree).id != ask.id
+
+
+@pytest.mark.parametrize(
+    ("close", "reason"),
+    [
+        (
+            lambda tree, ask: tree.respond(ask, decision="reject", comment="freeze"),
+            "rejected by ana via cli: freeze",
+        ),
+        (lambda tree, ask: tree.advance(600), "expired with no answer"),
+        (
+            lambda tree, ask: tree.write(tree.app.asks.cancel, ask.id, OPERATOR),
+            "cancelled: withdrawn by operator",
+        ),
+    ],
+)
+def test_anything_but_a_yes_skips_the_occurrence_and_leaves_the_schedule_on(tree, close, reason):
+    tree.configure('[policies.default]\ntimeout = "10m"')
+    add_gated(tree)
+    close(tree, fall_due(tree))
+    assert work(tree) == 0
+    assert (tree.run().status, tree.run().reason, tree.job().status) == (
+        "skipped",
+        f"approval {reason}",
+        "approved",
+    )
+    assert fall_due(tree).run_id == tree.runs()[1].id
+
+
+def test_occurrences_do_not_pile_up(tree):
+    tree.add_job(schedule={"cron": "0 * * * *"}, require_approval=True)
+    (ask,) = {fall_due(tree).id: None for _ in range(5)}
+    tree.operate("approve")
+    assert (work(tree), work(tree), [each.id for each in tree.asks("approved")]) == (1, 0, [ask])
+    assert tree.job().armed_by is None
+
+
+@pytest.mark.parametrize("approval", ["auto", "manual"])
+def test_approving_ahead_of_time_arms_exactly_the_next_run(tree, approval):
+    add_gated(tree, approval=approval)
+    tree.operate("approve", by=person("ana"))
+    assert tree.operate("approve", by=person("ana")).armed_by == "ana"
+    tree.advance(3600)
+    assert (work(tree), tree.run().approved_by, tree.asks()) == (1, "ana", [])
+    assert fall_due(tree).kind == "approval"
+
+
+def test_disabling_disarms(tree):
+    add_gated(tree)
+    for operation in ("approve", "disable", "enable"):
+        tree.operate(operation)
+    assert fall_due(tree).status == "pending"
+
+
+@pytest.mark.parametrize(
+    ("operation", "status"), [("reject", "rejected"), ("disable", "cancelled"), ("remove", "cancelled")]
+)
+def test_stopping_the_job_closes_the_waiting_ask(tree, operation, status):
+    add_gated(tree)
+    ask = fall_due(tree)
+    tree.operate(operation)
+    assert (tree.ask(ask).status, work(tree)) == (status, 0)
+
+
+def test_someone_who_is_no_approver_can_neither_approve_nor_arm_nor_override(tree):
+    tree.configure(ONLY_ANA)
+    add_gated(tree)
+    with pytest.raises(NotAllowed):
+        tree.operate("approve", by=person("ben"))
+    assert tree.operate("run_now", by=person("ben")).status == "waiting_approval"
+    for operation in ("approve", "run_now"):
+        with pytest.raises(NotAllowed):
+            tree.operate(operation, by=person("ben"))
+    assert work(tree) == 0
+
+
+@pytest.mark.parametrize("waiting", [False, True])
+def test_a_manual_run_is_a_recorded_yes(tree, waiting):
+    add_gated(tree)
+    if waiting:
+        fall_due(tree)
+    tree.operate("run_now")
+    assert (work(tree), tree.run().approved_by, len(tree.runs())) == (1, "operator", 1)
+
+
+@pytest.mark.parametrize("ahead_of_time", [False, True])
+def test_a_task_file_that_changes_after_the_yes_is_asked_about_again(tree, ahead_of_time):
+    tree.configure(AGENT)
+    task = tree.path / "task.md"
+    task.write_text("Tidy the logs.")
+    add_gated(tree, file="task.md")
+    if not ahead_of_time:
+        fall_due(tree)
+    tree.operate("approve")
+    task.write_text("Drop the database.")
+    again = fall_due(tree)
+    assert "has changed" in again.title
+    assert "Drop the database." in again.body
+    tree.respond(again, decision="approve")
+    (stretch,) = claim(tree)
+    assert "Drop the database." in stretch.plan.instructions
+
+
+def test_a_change_of_model_voids_the_yes_but_saving_the_file_on_windows_does_not(tree):
+    tree.configure(AGENT)
+    task = tree.path / "task.md"
+    task.write_text("One.\nTwo.")
+    add_gated(tree, file="task.md")
+    tree.respond(fall_due(tree), decision="approve")
+    tree.configure(AGENT.replace('"m"', '"other"'))
+    tree.respond(fall_due(tree), decision="approve")
+    task.write_bytes(b"\xef\xbb\xbfOne.\r\nTwo.\r\n")
+    assert work(tree) == 1
+
+
+def test_a_missing_task_file_is_refused_at_first_and_fails_the_run_later(tree):
+    tree.configure(AGENT)
+    with pytest.raises(Invalid, match="task file not found"):
+        tree.add_job(file="task.md")
+    (tree.path / "task.md").write_text("Work.")
+    assert tree.add_job(file=str(tree.path / "task.md")).file == "task.md"
+    (tree.path / "task.md").unlink()
+    assert work(tree) == 0
+    assert tree.run().reason.startswith("task file not found")
