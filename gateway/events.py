@@ -12,6 +12,12 @@ from gateway.store import Store, Tx
 from gateway.store.changes import wait_for
 from gateway.tables import events
 
+TYPES = (
+    *(f"ask.{what}" for what in ("created", "approved", "rejected", "answered", "expired", "cancelled")),
+    *("ask.refused", "ask.undelivered", "delivery.failed", "channel.up", "channel.down"),
+    *("token.created", "token.revoked"),
+)
+
 
 class Event(View):
     id: int
@@ -21,7 +27,13 @@ class Event(View):
 
 
 def record(tx: Tx, type: str, data: BaseModel) -> None:
-    tx.insert(events, type=type, timestamp=tx.now, data=data.model_dump(mode="json"))
+    event = tx.insert(events, type=type, timestamp=tx.now, data=data.model_dump(mode="json"))
+    for consequence in tx.on_event:
+        consequence(tx, event)
+
+
+def get(tx: Tx, event_id: int) -> Event:
+    return after(tx, event_id - 1, 1)[0]
 
 
 def after(tx: Tx, event_id: int, limit: int = 200) -> list[Event]:

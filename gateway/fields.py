@@ -68,7 +68,7 @@ def _name(text: str) -> str:
 def _web_address(text: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]+\S*", text.strip(), re.IGNORECASE):
         raise ValueError("must be a URL that starts with http:// or https://")
-    return text.strip().rstrip("/")
+    return text.strip()
 
 
 def _if_text(clean: Any) -> BeforeValidator:
@@ -80,7 +80,10 @@ ANY_CASE = _if_text(canonical)
 Text = Annotated[str, AfterValidator(_storable)]
 Filled = Annotated[str, AfterValidator(_filled)]
 Name = Annotated[str, AfterValidator(_name)]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
+OneOrMore = Annotated[list[Filled], Field(min_length=1), _if_text(lambda text: [text])]
+Url = Annotated[str, AfterValidator(_web_address)]
+WebAddress = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
+"""A URL to which paths are added."""
 Secret = Annotated[SecretStr, _if_text(str.strip)]
 Duration = Annotated[
     float,
@@ -108,6 +111,8 @@ def explain(problem: ErrorDetails) -> str:
             return f"{where} is required"
         case "model_type" | "dict_type":
             message = "must be a set of keys and values"
+        case "list_type":
+            message = "must be a list: [...] for values, or [[name]] with two brackets for tables"
         case _:
             message = problem["msg"].removeprefix("Value error, ")
     return f"{where}: {message}" if where else message

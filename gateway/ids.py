@@ -1,12 +1,23 @@
-"""Ids that are short enough to type."""
+"""Random names."""
 
 import secrets
 
 _ALPHABET = "23456789abcdefghjkmnpqrstvwxyz"  # nothing that reads as another character
 
+KEY_PATTERN = f"[{_ALPHABET}]{{24}}"
+
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_" + "".join(secrets.choice(_ALPHABET) for _ in range(12))
+    return f"{prefix}_{_random(12)}"
+
+
+def new_key() -> str:
+    """A secret of 117 bits that survives being put in lower case."""
+    return _random(24)
+
+
+def _random(length: int) -> str:
+    return "".join(secrets.choice(_ALPHABET) for _ in range(length))
 
 
 def canonical(name: str) -> str:

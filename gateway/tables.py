@@ -75,12 +75,14 @@ deliveries = Table(
     "deliveries",
     metadata,
     Column("id", Serial, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
     Column("purpose", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("channel", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("person", Text),
     Column("ask_id", Text, ForeignKey("asks.id")),
+    Column("event_id", Serial, ForeignKey("events.id")),
     Column("text", Text),
     # The provider's name for the message that this delivery created, or that it updates or replies to.
     Column("message", Text),
@@ -110,6 +112,14 @@ channel_health = Table(
     Column("channel", Text, primary_key=True),
     Column("problem", Text),
     Column("since", Instant, nullable=False),
+)
+
+channel_state = Table(
+    "channel_state",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
 )
 
 tokens = Table(

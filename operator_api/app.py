@@ -7,12 +7,16 @@ from typing import Self
 import gateway.tables
 import scheduler.tables
 from connectors import installed_channels
+from gateway import events
 from gateway.asks.service import Asks
 from gateway.clock import Clock, system_clock
-from gateway.config import Config, load_config
+from gateway.config import Config, Installed, load_config
+from gateway.delivery.notices import Notifier
 from gateway.store import Store
+from operator_api.notices import job_of
 from scheduler.jobs import Jobs
 from scheduler.ledger import Ledger
+from scheduler.models import EVENT_TYPES
 from scheduler.queue import RunQueue
 from scheduler.runs import Runs
 
@@ -20,13 +24,18 @@ MIGRATIONS = (gateway.tables.MIGRATIONS, scheduler.tables.MIGRATIONS)
 
 
 def read_config(path: Path | None) -> Config:
-    return load_config(path, os.environ, installed_channels())
+    return load_config(path, os.environ, installed())
+
+
+def installed() -> Installed:
+    return Installed(installed_channels(), (*events.TYPES, *EVENT_TYPES))
 
 
 class App:
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.config = config
         self.store = Store(config.data, MIGRATIONS, clock)
+        self.store.on_event.append(Notifier(config.subscriptions, job_of))
         self.asks = Asks(config)
         self.runs = Runs(config, self.asks)
         self.jobs = Jobs(config, self.asks, self.runs)

@@ -1,7 +1,7 @@
 """Jobs and runs as they are requested and shown."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -13,6 +13,11 @@ MAX_COMMAND = 30_000  # At four bytes a character, still within what Linux allow
 JobStatus = Literal["proposed", "approved", "waiting_approval", "executing", "verified", "failed"]
 RunEnd = Literal["verified", "failed", "skipped", "cancelled"]
 RunStatus = Literal["waiting_approval", "queued", "running", "waiting_answer", "backoff", RunEnd]
+EVENT_TYPES = (
+    *(f"run.{status}" for status in get_args(RunStatus)),
+    *(f"job.{what}" for what in (*get_args(JobStatus), "enabled", "disabled", "armed", "removed")),
+)
+
 Category = Annotated[Literal["ask", "bash"], ANY_CASE]
 Permission = Annotated[Literal["allow", "ask", "deny"], ANY_CASE]
 Prose = Annotated[Filled, Field(max_length=100_000)]

@@ -1,11 +1,8 @@
-"""The strings by which we know Telegram's chats, messages and buttons."""
+"""The strings by which we know Telegram's chats and messages."""
 
 from typing import NamedTuple, Self
 
 from telegram import Message
-
-from gateway.asks.models import Response
-from gateway.asks.replies import Picked, Utterance
 
 
 class Place(NamedTuple):
@@ -39,15 +36,3 @@ class MessageName(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.bot}:{self.chat}:{self.message}"
-
-
-def button_data(ask_id: str, choice: str | int) -> str:
-    """Says all there is to know, so a button outlives any restart. Telegram allows 64 bytes."""
-    return f"{ask_id}:{choice}"
-
-
-def read_button(data: str) -> tuple[str, Utterance] | None:
-    ask_id, _, choice = data.partition(":")
-    if choice in ("approve", "reject"):
-        return ask_id, Response.model_validate({"decision": choice})
-    return (ask_id, Picked(int(choice))) if choice.isdecimal() else None

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 
-from connectors.telegram.names import button_data
 from gateway.asks.models import Ask
-from gateway.asks.replies import numbered
-from gateway.clock import format_instant
-from gateway.text import one_line, visible
+from gateway.delivery import wording
+from gateway.delivery.buttons import button_data
+from gateway.delivery.contract import Notice
+from gateway.text import visible
 
 # In UTF-16 units. With the lines around them they stay under Telegram's 4096, in every state.
 _CONTENT = 3000
 _PREVIEW = 1000
 _REMARK = 500
-_BUTTON_LABEL = 60
 
-_OUTCOME_SIGNS = {"approved": "✅", "rejected": "❌", "answered": "💬", "expired": "⌛", "cancelled": "🚫"}
 _FOOTER = re.compile(r"\n🔖 (ask_\w+)\Z")
 
 
@@ -30,9 +28,8 @@ class Attachment:
 
 
 def message(ask: Ask) -> str:
-    heading = "Approval" if ask.kind == "approval" else "Question"
-    title, details = visible(ask.title), _details(ask)
-    lines = [f"<b>{heading}</b> from {_code(ask.source)}", ""]
+    title, details = visible(ask.title), wording.details(ask)
+    lines = [f"<b>{wording.heading(ask)}</b> from {_code(ask.source)}", ""]
     if _fits(ask):
         lines += [_code(title), _pre(details)] if details else [_code(title)]
     else:
@@ -45,7 +42,7 @@ def message(ask: Ask) -> str:
 def attachment(ask: Ask) -> Attachment | None:
     if _fits(ask):
         return None
-    whole = f"{visible(ask.title)}\n\n{_details(ask)}\n"
+    whole = f"{visible(ask.title)}\n\n{wording.details(ask)}\n"
     return Attachment(f"{ask.id}.txt", whole.encode(), "The whole text of the next message" + _footer(ask))
 
 
@@ -55,9 +52,7 @@ def keyboard(ask: Ask) -> InlineKeyboardMarkup | None:
 
     if ask.kind == "approval":
         return InlineKeyboardMarkup([[button("✅ Approve", "approve"), button("❌ Reject", "reject")]])
-    labels = [one_line(visible(option), _BUTTON_LABEL) for option in ask.options]
-    if len(set(labels)) < len(labels):
-        labels = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
+    labels = wording.option_labels(ask)
     return (
         InlineKeyboardMarkup([[button(label, index)] for index, label in enumerate(labels)])
         if labels
@@ -72,6 +67,13 @@ def remark(text: str) -> str:
     return html.escape(quoted, quote=False) if plain else _pre(quoted.replace("🔖", "(bookmark)"))
 
 
+def notice(shown: Notice) -> str:
+    facts = [f"{name}: {_code(visible(value))}" for name, value in shown.facts.items()]
+    excerpt = [_pre(_shorten(visible(shown.excerpt), _PREVIEW))] if shown.excerpt else []
+    # No line of it may pass for an ask's footer.
+    return "\n".join([_code(visible(shown.headline)), *facts, *excerpt]).replace("🔖", "(bookmark)")
+
+
 def toast(text: str) -> str:
     return _shorten(visible(text), 200)
 
@@ -80,16 +82,6 @@ def ask_named_in(text: str | None) -> str | None:
     """The ask that one of our messages is about. Only we write its last line."""
     footer = _FOOTER.search(text or "")
     return footer[1] if footer else None
-
-
-def _details(ask: Ask) -> str:
-    by_number = numbered(ask) or len({one_line(option, _BUTTON_LABEL) for option in ask.options}) < len(
-        ask.options
-    )
-    options = [
-        f"{number}. {text}" if by_number else f"• {text}" for number, text in enumerate(ask.options, 1)
-    ]
-    return visible("\n\n".join(part for part in (ask.body.strip("\n"), "\n".join(options)) if part.strip()))
 
 
 def _instructions(ask: Ask) -> list[str]:
@@ -101,13 +93,11 @@ def _instructions(ask: Ask) -> list[str]:
         how = "Choose below" + (
             ", or reply to this message with your own answer." if ask.allow_other else "."
         )
-    return [f"<i>{how}</i>", *([f"⏳ Expires {format_instant(ask.expires_at)}"] if ask.expires_at else [])]
+    return [f"<i>{how}</i>", *([f"⏳ {wording.deadline(ask)}"] if ask.expires_at else [])]
 
 
 def _outcome(ask: Ask) -> list[str]:
-    outcome = html.escape(visible(ask.outcome[0].upper() + ask.outcome[1:]), quote=False)
-    when = f", {format_instant(ask.closed_at)}" if ask.closed_at else ""
-    lines = [f"{_OUTCOME_SIGNS[ask.status]} <b>{outcome}</b>{when}"]
+    lines = [f"{wording.OUTCOME_SIGNS[ask.status]} <b>{html.escape(wording.outcome(ask), quote=False)}</b>"]
     return [*lines, _pre(_shorten(visible(ask.remark), _REMARK))] if ask.remark else lines
 
 
@@ -116,7 +106,7 @@ def _footer(ask: Ask) -> str:
 
 
 def _fits(ask: Ask) -> bool:
-    return _units(visible(ask.title)) + _units(_details(ask)) <= _CONTENT
+    return _units(visible(ask.title)) + _units(wording.details(ask)) <= _CONTENT
 
 
 def _units(text: str) -> int:

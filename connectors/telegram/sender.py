@@ -9,7 +9,16 @@ from telegram.error import ChatMigrated
 from connectors.telegram import render
 from connectors.telegram.names import MessageName, Place
 from gateway.asks.models import Ask
-from gateway.delivery.contract import Outgoing, Result, Say, Sent, ShowAsk, ShowOutcome, Undeliverable
+from gateway.delivery.contract import (
+    Announce,
+    Outgoing,
+    Result,
+    Say,
+    Sent,
+    ShowAsk,
+    ShowOutcome,
+    Undeliverable,
+)
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +29,7 @@ class Sender:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         # Files whose message is still to follow. Sending one again would use up a rate limit for ever.
-        self._attached: set[tuple[str, Place]] = set()
+        self._attached: set[str] = set()
 
     async def send(self, outgoing: Outgoing) -> Result:
         """Raises TelegramError."""
@@ -34,14 +43,16 @@ class Sender:
             place = Place(moved.new_chat_id)
             return Sent(await self._post(place, outgoing), moved_to=str(place))
 
-    async def _post(self, place: Place, outgoing: ShowAsk | Say) -> str:
+    async def _post(self, place: Place, outgoing: ShowAsk | Say | Announce) -> str:
+        if isinstance(outgoing, Announce):
+            return await self._message(place, render.notice(outgoing.notice))
         if isinstance(outgoing, Say):
             target = MessageName.parse(outgoing.in_reply_to) if outgoing.in_reply_to else None
             quoted = target and ReplyParameters(target.message, allow_sending_without_reply=True)
             return await self._message(place, render.remark(outgoing.text), quoted=quoted)
         ask = outgoing.ask
         # The file goes first: nobody gets a button before they have the whole text.
-        if (ask.id, place) not in self._attached and (file := render.attachment(ask)):
+        if outgoing.key not in self._attached and (file := render.attachment(ask)):
             await self._bot.send_document(
                 place.chat,
                 file.content,
@@ -50,9 +61,9 @@ class Sender:
                 parse_mode=ParseMode.HTML,
                 message_thread_id=place.topic,
             )
-            self._attached.add((ask.id, place))
+            self._attached.add(outgoing.key)
         name = await self._message(place, render.message(ask), buttons=render.keyboard(ask))
-        self._attached.discard((ask.id, place))
+        self._attached.discard(outgoing.key)
         return name
 
     async def _message(

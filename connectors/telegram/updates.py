@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from telegram import Bot, CallbackQuery, Chat, ChatMember, Message, Update
 
 from connectors.telegram import render
-from connectors.telegram.names import MessageName, Place, read_button
+from connectors.telegram.names import MessageName, Place
 from gateway.asks.replies import Typed
+from gateway.delivery.buttons import read_button
 from gateway.delivery.inbox import Inbox, Incoming, Receipt
 
 KINDS = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)

@@ -76,7 +76,7 @@ class Decision(View):
 
 
 class Delivery(View):
-    purpose: Literal["ask", "outcome", "reply"]
+    purpose: Literal["ask", "outcome", "reply", "notice"]
     status: Literal["pending", "sent", "failed", "withdrawn"]
     channel: str
     address: str
@@ -104,6 +104,9 @@ class Ask(View):
     reason: str | None = Field(description="Why it was cancelled.")
     decisions: list[Decision]
     deliveries: list[Delivery]
+    undelivered: bool = Field(
+        description="No message with it has got through, and none is about to be tried."
+    )
     created_at: datetime
     expires_at: datetime | None
     closed_at: datetime | None
@@ -113,7 +116,9 @@ class Ask(View):
         """How it stands, in a few words that hold nobody's text."""
         if self.decisions:
             return f"{self.status} by {self.decisions[-1].person} via {self.decisions[-1].channel}"
-        return "expired with no answer" if self.status == "expired" else self.status
+        if self.status == "expired":
+            return "expired before it reached anyone" if self.undelivered else "expired with no answer"
+        return self.status
 
     @property
     def remark(self) -> str | None:

@@ -7,12 +7,14 @@ from gateway.asks.models import Ask, Response
 from gateway.errors import Invalid
 from gateway.fields import validated
 
-_YES = re.compile(r"(?:yes|y|approved?|ok|okay|lgtm|👍)[.!]*", re.IGNORECASE)
+_GREETING = re.compile(r"\A(?:hi|hello|hey|dear)(?: (?:sayso|all|team|there))?\b[,.!]?\s+", re.IGNORECASE)
+_AGREEMENT = r"(?:yes|y|yep|approved?|i approve|ok|okay|lgtm|looks good(?: to me)?|go ahead)"
+_AND_MORE = rf"(?:[\s,.!]+(?:{_AGREEMENT}|please|thanks|thank you)){{0,4}}"
+# Only these phrases, from the first letter to the last.
+_YES = re.compile(rf"(?:please )?{_AGREEMENT}{_AND_MORE}[\s.!]*", re.IGNORECASE)
 # "No problem" is no rejection, so a plain "no" must stand apart from its reason.
-_NO = re.compile(
-    r"(?:(?:no|n|👎)(?:\Z|[ \t]*[\n,.:;!\u2013\u2014]|\s+-)|reject(?:ed)?\b)[\s,.:;!\u2013\u2014-]*(.*)",
-    re.IGNORECASE | re.DOTALL,
-)
+_REFUSAL = r"(?:no|n)(?:\Z|[ \t]*[\n,.:;!\u2013\u2014]|\s+-)|(?:reject(?:ed)?|denied|deny)\b(?!\s*\?)"
+_NO = re.compile(rf"(?:{_REFUSAL})[\s,.:;!\u2013\u2014-]*(.*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ def interpret(ask: Ask, said: Utterance) -> Response:
         case Picked():
             raise Invalid("that button does not belong to this ask")
         case Typed(text) if ask.kind == "approval":
-            return _decision(text.strip())
+            return _decision(text)
+        case Typed(text) if not text.strip():
+            raise Invalid("that reply holds no answer, so nothing was decided")
         case Typed(text):
             said = validated(Response, {"text": text})
     if ask.kind == "approval" and said.decision is None:
@@ -48,10 +52,14 @@ def interpret(ask: Ask, said: Utterance) -> Response:
     return Response(text=_option(ask, said.text), comment=said.comment) if ask.options and said.text else said
 
 
+def is_yes(text: str) -> bool:
+    return bool(_YES.fullmatch(_GREETING.sub("", text.strip())))
+
+
 def _decision(text: str) -> Response:
-    if _YES.fullmatch(text):
+    if is_yes(text):
         return Response(decision="approve")
-    if refusal := _NO.fullmatch(text):
+    if refusal := _NO.fullmatch(_GREETING.sub("", text.strip())):
         return validated(Response, {"decision": "reject", "comment": refusal[1] or None})
     raise Invalid(
         'that is not a clear yes or no, so nothing was decided. Reply "yes", or "no, <your reason>"'

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import func, select
 
 from gateway import events
-from gateway.asks.models import Ask, AskQuery, AskRequest, AskStatus, Decision, Requester, Response
+from gateway.asks.models import Ask, AskQuery, AskRequest, AskStatus, Decision, Delivery, Requester, Response
 from gateway.asks.replies import Utterance, interpret
 from gateway.config import Config
 from gateway.delivery import outbox
@@ -27,6 +27,7 @@ class Refused(View):
     id: str
     person: str
     channel: str
+    reason: str
 
 
 class Asks:
@@ -65,16 +66,31 @@ class Asks:
         )
         for destination in policy.destinations:
             outbox.queue_ask(tx, row.id, destination)
-        ask = self._view(tx, row)
-        events.record(tx, "ask.created", ask)
-        return ask
+        events.record(tx, "ask.created", self._view(tx, row))
+        return self._view(tx, row)  # The event may have added deliveries.
 
-    def respond(self, tx: Tx, ask_id: str, actor: Actor, said: Utterance) -> Ask:
+    def admit(self, tx: Tx, ask_id: str, actor: Actor) -> Ask:
+        """The ask, if it is open and this actor may decide it."""
         ask = self.get(tx, ask_id)
         if not self._directory.may_decide(actor, ask.policy):
-            events.record(tx, "ask.refused", Refused(id=ask.id, person=actor.person, channel=actor.channel))
+            self.refuse(tx, ask.id, actor, "not an approver")
             raise NotAllowed(f"nothing was decided: {actor.person} is not an approver of this ask")
         self._require_open(tx, ask)
+        return ask
+
+    def refuse(self, tx: Tx, ask_id: str, actor: Actor, reason: str) -> None:
+        events.record(
+            tx, "ask.refused", Refused(id=ask_id, person=actor.person, channel=actor.channel, reason=reason)
+        )
+
+    def flag_if_undelivered(self, tx: Tx, failed_delivery: Row) -> None:
+        if failed_delivery.purpose == "ask":
+            ask = self.get(tx, failed_delivery.ask_id)
+            if ask.status == "pending" and all(each.status == "failed" for each in _showing(ask.deliveries)):
+                events.record(tx, "ask.undelivered", ask)
+
+    def respond(self, tx: Tx, ask_id: str, actor: Actor, said: Utterance) -> Ask:
+        ask = self.admit(tx, ask_id, actor)
         response = interpret(ask, said)
         return self._close(tx, ask.id, _STATUS_AFTER[response.decision], by=(actor, response))
 
@@ -162,12 +178,19 @@ class Asks:
 
     def _view(self, tx: Tx, row: Row) -> Ask:
         votes = tx.rows(decisions.select().where(decisions.c.ask_id == row.id).order_by(decisions.c.seq))
+        deliveries = outbox.of_ask(tx, row.id)
+        arrived_or_untried = any(each.status != "failed" and not each.error for each in _showing(deliveries))
         return Ask(
             **row._asdict(),
             approvers=list(self._directory.approvers(row.policy)),
             decisions=[Decision(**vote._asdict()) for vote in votes],
-            deliveries=outbox.of_ask(tx, row.id),
+            deliveries=deliveries,
+            undelivered=not (arrived_or_untried or votes),
         )
+
+
+def _showing(deliveries: list[Delivery]) -> list[Delivery]:
+    return [each for each in deliveries if each.purpose in ("ask", "notice")]
 
 
 def _too_late(ask: Ask) -> AlreadyClosed:

@@ -1,4 +1,4 @@
-from gateway.config.load import load_config
+from gateway.config.load import Installed, load_config
 from gateway.config.settings import AgentSettings, Config
 
-__all__ = ["AgentSettings", "Config", "load_config"]
+__all__ = ["AgentSettings", "Config", "Installed", "load_config"]

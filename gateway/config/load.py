@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from types import GenericAlias
 from typing import Any, get_args
@@ -10,7 +11,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, SecretStr, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
-from gateway.config.policies import build_directory
+from gateway.config.routes import Routes
 from gateway.config.settings import Config, Sections
 from gateway.delivery.contract import Channel
 from gateway.errors import ConfigError, Invalid
@@ -21,15 +22,23 @@ from gateway.secrets import Secrets
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
-def load_config(path: Path | None, environment: Mapping[str, str], channels: Mapping[str, Channel]) -> Config:
+@dataclass(frozen=True)
+class Installed:
+    """What the layers above the gateway add to the config's vocabulary."""
+
+    channels: Mapping[str, Channel]
+    event_types: Collection[str]
+
+
+def load_config(path: Path | None, environment: Mapping[str, str], installed: Installed) -> Config:
     """Read `path`, else $SAYSO_CONFIG, else ./sayso.toml, else use the defaults."""
     if path is None and environment.get("SAYSO_CONFIG", "").strip():
         path = Path(environment["SAYSO_CONFIG"].strip())
     if path is None and not Path("sayso.toml").exists():
-        return _build({}, Path.cwd(), environment, channels)
+        return _build({}, Path.cwd(), environment, installed)
     path = (path or Path("sayso.toml")).expanduser().absolute()
     try:
-        return _build(tomllib.loads(read_text(path)), path.parent, environment, channels)
+        return _build(tomllib.loads(read_text(path)), path.parent, environment, installed)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
     except ConfigError as error:
@@ -39,34 +48,39 @@ def load_config(path: Path | None, environment: Mapping[str, str], channels: Map
 
 
 def _build(
-    document: dict[str, Any], worktree: Path, environment: Mapping[str, str], channels: Mapping[str, Channel]
+    document: dict[str, Any], worktree: Path, environment: Mapping[str, str], installed: Installed
 ) -> Config:
     variables: set[str] = set()
-    model = _file_model(channels)
+    model = _file_model(installed.channels)
     try:
-        sections = model.model_validate(_expand(document, "", environment, variables))
+        expanded = _expand(document, "", environment, variables)
+        sections = model.model_validate(expanded, context={"worktree": worktree})
     except ValidationError as error:
         raise ConfigError("; ".join(_explain(problem, model) for problem in error.errors())) from None
     tables = dict(sections)
-    switched_on = {name: tables[name] for name in channels if tables[name] is not None}
+    switched_on = {name: tables[name] for name in installed.channels if tables[name] is not None}
     people = {
         name: {channel: str(account) for channel, account in person if account is not None}
         for name, person in tables["people"].items()
     }
+    routes = Routes(people, installed.channels, switched_on)
     return Config(
         worktree=worktree,
         server=sections.server,
         scheduler=sections.scheduler,
         agent=sections.agent,
-        directory=build_directory(people, sections.policies, {name: channels[name] for name in switched_on}),
+        directory=routes.directory(sections.policies),
         channels=switched_on,
+        subscriptions=tuple(routes.subscriptions(sections.notify, installed.event_types)),
         secrets=Secrets(frozenset(_secrets_in(sections)), frozenset(variables)),
     )
 
 
 def _file_model(channels: Mapping[str, Channel]) -> type[Sections]:
     """Each installed connector adds a table of its own, and a key to every person."""
-    accounts: dict[str, Any] = {name: (channel.account | None, None) for name, channel in channels.items()}
+    accounts: dict[str, Any] = {
+        name: (channel.account | None, None) for name, channel in channels.items() if channel.account
+    }
     tables: dict[str, Any] = {name: (channel.settings | None, None) for name, channel in channels.items()}
     person = create_model("Person", __base__=Input, **accounts)
     tables["people"] = (GenericAlias(dict, (Name, person)), {})
@@ -107,9 +121,13 @@ def _explain(problem: ErrorDetails, model: type[BaseModel]) -> str:
     *parents, key = map(str, problem["loc"])
     for part in parents:
         if field := model.model_fields.get(part):
-            candidates = (field.annotation, *get_args(field.annotation))
-            model = next(
-                each for each in candidates if isinstance(each, type) and issubclass(each, BaseModel)
-            )
+            model = next(_models_in(field.annotation))
     known = model.model_fields
     return explain(problem) + (suggestion(key, known) or f" (known here: {', '.join(known)})")
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

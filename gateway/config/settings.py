@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, Secret, WebAddress
+from gateway.delivery.notices import Subscription
+from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, OneOrMore, Secret, WebAddress
 from gateway.people import Directory
 from gateway.secrets import Secrets
 from gateway.zones import ZoneName
@@ -16,6 +17,7 @@ from gateway.zones import ZoneName
 
 class ServerSettings(Input):
     listen: str = "127.0.0.1:8787"
+    public_url: WebAddress | None = None
 
     @field_validator("listen")
     @classmethod
@@ -53,6 +55,12 @@ class PolicySettings(Input):
     timeout: Duration | None = None
 
 
+class NotifySettings(Input):
+    on: OneOrMore = Field(["run.verified", "run.failed", "run.skipped", "run.cancelled"])
+    to: OneOrMore
+    jobs: OneOrMore | None = None
+
+
 class Sections(Input):
     """The tables that exist whichever connectors are installed."""
 
@@ -60,6 +68,7 @@ class Sections(Input):
     scheduler: SchedulerSettings = SchedulerSettings()
     agent: AgentSettings | None = None
     policies: dict[Name, PolicySettings] = Field(default_factory=dict)
+    notify: list[NotifySettings] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -69,8 +78,9 @@ class Config:
     scheduler: SchedulerSettings
     agent: AgentSettings | None
     directory: Directory
-    channels: Mapping[str, Input]
+    channels: Mapping[str, Any]
     """The settings of each channel that is switched on."""
+    subscriptions: tuple[Subscription, ...]
     secrets: Secrets
 
     @property

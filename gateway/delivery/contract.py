@@ -1,45 +1,71 @@
 """What a connector is. It translates; who may decide, retries and duplicates are the gateway's."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from gateway.asks.models import Ask
-from gateway.fields import Input
+from gateway.events import Event
 
 if TYPE_CHECKING:
+    from aiohttp import web
+
     from gateway.delivery.inbox import Inbox
 
 
 @dataclass(frozen=True)
-class ShowAsk:
+class Notice:
+    """An event, in words."""
+
+    headline: str
+    facts: Mapping[str, str] = field(default_factory=dict)
+    excerpt: str = ""
+
+    def __str__(self) -> str:
+        facts = "\n".join(f"{name}: {value}" for name, value in self.facts.items())
+        return "\n\n".join(part for part in (self.headline, facts, self.excerpt) if part)
+
+
+@dataclass(frozen=True)
+class _Addressed:
+    key: str
+    """Unguessable, and the same on every attempt."""
     address: str
+
+
+@dataclass(frozen=True)
+class ShowAsk(_Addressed):
     ask: Ask
 
 
 @dataclass(frozen=True)
-class ShowOutcome:
+class ShowOutcome(_Addressed):
     """Make the `message` that showed this ask show how it ended."""
 
-    address: str
     ask: Ask
     message: str
 
 
 @dataclass(frozen=True)
-class Say:
-    address: str
+class Say(_Addressed):
     text: str
     in_reply_to: str | None
+    ask: Ask | None
 
 
-Outgoing = ShowAsk | ShowOutcome | Say
+@dataclass(frozen=True)
+class Announce(_Addressed):
+    event: Event
+    notice: Notice
+
+
+Outgoing = ShowAsk | ShowOutcome | Say | Announce
 
 
 @dataclass(frozen=True)
 class Sent:
     message: str | None = None
-    """Names the new message, uniquely within the channel."""
+    """Names the new message, uniquely within the channel. The default is its key."""
     moved_to: str | None = None
     """Where it went, if the address has changed."""
 
@@ -69,14 +95,25 @@ class Connector(Protocol):
     async def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
+@runtime_checkable
+class Receiver(Protocol):
+    """A connector that the provider calls."""
+
+    async def receive(self, request: "web.Request") -> "web.StreamResponse":
+        """Handle POST /CHANNEL/events, which needs no token: verify the caller."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Channel:
     """The target of a `sayso.connectors` entry point. Every command imports it, so keep that light."""
 
-    settings: type[Input]
-    """Validates the channel's table in the config."""
+    settings: Any
+    """The type of the channel's table in the config."""
     account: Any
-    """The type of the channel's key in `[people.NAME]`."""
+    """The type of the channel's key in `[people.NAME]`; None if people have no account on it."""
     address: Any
-    """The type of ADDRESS in a policy's "channel:ADDRESS"."""
+    """The type of ADDRESS in "channel:ADDRESS"."""
     connect: Callable[[Any, "Inbox"], Connector]
+    asks_in_shared_places: bool = True
+    subscriptions: Callable[[Any], Mapping[str, Iterable[str]]] | None = None
+    """For a channel whose settings list all its addresses: the event patterns that each one wants."""

@@ -2,18 +2,33 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
+from gateway import events
 from gateway.asks.service import Asks
 from gateway.clock import earliest
 from gateway.delivery import outbox
-from gateway.delivery.contract import Connector, Outgoing, Result, Retry, Say, Sent, ShowAsk, ShowOutcome
+from gateway.delivery.contract import (
+    Announce,
+    Connector,
+    Notice,
+    Outgoing,
+    Result,
+    Retry,
+    Say,
+    Sent,
+    ShowAsk,
+    ShowOutcome,
+    Undeliverable,
+)
 from gateway.delivery.outbox import Lane
 from gateway.errors import StoreError
+from gateway.events import Event
 from gateway.secrets import Secrets
 from gateway.store import Row, Store, Tx
+from gateway.text import one_line, visible
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +37,18 @@ _SEND_SECONDS = 60
 
 class Courier:
     def __init__(
-        self, store: Store, asks: Asks, connectors: Mapping[str, Connector], secrets: Secrets
+        self,
+        store: Store,
+        asks: Asks,
+        connectors: Mapping[str, Connector],
+        secrets: Secrets,
+        describe: Callable[[Event], Notice],
     ) -> None:
         self._store = store
         self._asks = asks
         self._connectors = connectors
         self._secrets = secrets
+        self._describe = describe
         self._busy: set[Lane] = set()
         # A provider's "wait" also binds messages that are queued after it said so.
         self._paused_until: dict[Lane, datetime] = {}
@@ -78,19 +99,25 @@ class Courier:
 
     def _next(self, tx: Tx, lane: Lane) -> tuple[Row, Outgoing] | None:
         delivery = outbox.next_due(tx, lane)
-        if delivery is None:
-            return None
-        if delivery.purpose == "reply":
-            return delivery, Say(lane.address, delivery.text, delivery.message)
-        ask = self._asks.get(tx, delivery.ask_id)
-        if delivery.purpose == "outcome":
-            return delivery, ShowOutcome(lane.address, ask, delivery.message)
-        return delivery, ShowAsk(lane.address, ask)
+        return (delivery, self._outgoing(tx, delivery)) if delivery else None
+
+    def _outgoing(self, tx: Tx, delivery: Row) -> Outgoing:
+        key, address = delivery.key, delivery.address
+        match delivery.purpose:
+            case "notice":
+                event = events.get(tx, delivery.event_id)
+                return Announce(key, address, event, self._describe(event))
+            case "reply":
+                ask = self._asks.get(tx, delivery.ask_id) if delivery.ask_id else None
+                return Say(key, address, delivery.text, delivery.message, ask)
+            case "outcome":
+                return ShowOutcome(key, address, self._asks.get(tx, delivery.ask_id), delivery.message)
+        return ShowAsk(key, address, self._asks.get(tx, delivery.ask_id))
 
     async def _attempt(self, lane: Lane, outgoing: Outgoing) -> Result:
         result: Result
         if lane.channel not in self._connectors:
-            result = Retry(f"the config has no [{lane.channel}] table any more")
+            result = Retry(f"the channel {lane.channel} is not running; check its table in the config")
         else:
             try:
                 async with asyncio.timeout(_SEND_SECONDS):
@@ -99,12 +126,14 @@ class Courier:
                 result = Retry(f"{type(error).__name__}: {error}")
         if isinstance(result, Sent):
             return result
-        result = replace(result, error=self._secrets.redact(result.error))
+        error_text = self._secrets.redact(result.error).replace(outgoing.key, "[secret]")
+        result = replace(result, error=one_line(visible(error_text), 500))
         verdict = "will retry" if isinstance(result, Retry) else "gave up"
         log.warning("could not send to %s:%s (%s): %s", *lane, verdict, result.error)
         return result
 
     def _record(self, tx: Tx, lane: Lane, delivery: Row, result: Result) -> None:
-        outbox.record_attempt(tx, delivery, result)
-        if isinstance(result, Retry) and result.after is not None:
-            self._paused_until[lane] = tx.after(result.after)
+        if pause := outbox.record_attempt(tx, delivery, result):
+            self._paused_until[lane] = pause
+        if isinstance(result, Undeliverable):
+            self._asks.flag_if_undelivered(tx, delivery)

@@ -2,13 +2,16 @@
 
 import logging
 from dataclasses import dataclass
+from typing import Any
 
-from gateway.asks.replies import Typed, Utterance
+from gateway.asks.models import Ask
+from gateway.asks.replies import Utterance
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.delivery import health, outbox
+from gateway.delivery import health, outbox, state
 from gateway.delivery.outbox import Lane
 from gateway.errors import Invalid, NotFound, Refusal
+from gateway.ids import canonical
 from gateway.people import Destination, Policy
 from gateway.store import Store, Tx
 from gateway.tables import receipts
@@ -18,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _REMEMBER_SECONDS = 30 * 86400
 _RESEND_AT_ONCE = 10
+_SPARING_REPLIES = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Incoming:
     """Where it was said."""
     message: str | None = None
     """What a reply to it would refer to."""
+    sparing: bool = False
+    """Replies are costly here: leave confirming to the outcome, and object only a few times."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,18 @@ class Receipt:
     text: str
 
 
+@dataclass(frozen=True)
+class Copy:
+    """A message of ours about an ask."""
+
+    ask_id: str
+    address: str
+
+
 class Inbox:
-    def __init__(self, channel: str, store: Store, asks: Asks, config: Config) -> None:
+    def __init__(self, channel: str, store: Store, asks: Asks, config: Config, url: str) -> None:
+        self.url = url
+        """Where the HTTP API is reached."""
         self._channel = channel
         self._store = store
         self._asks = asks
@@ -50,36 +66,85 @@ class Inbox:
         actor = self._directory.identify(self._channel, account)
         return actor.person if actor.known else None
 
+    async def get_ask(self, ask_id: str) -> Ask:
+        return await self._store.read(self._asks.get, ask_id)
+
     async def ask_shown_in(self, message: str) -> str | None:
         return await self._store.read(outbox.ask_shown_in, self._channel, message)
+
+    async def copy_with_key(self, key: str) -> Copy | None:
+        """Works from the moment that the message is queued, so it needs no record of the sending."""
+        row = await self._store.read(outbox.with_key, self._channel, key)
+        return Copy(row.ask_id, row.address) if row and row.ask_id and row.purpose != "notice" else None
 
     async def adopt(self, ask_id: str, incoming: Incoming, message: str) -> None:
         """The provider vouches that `message` is ours and shows this ask."""
         await self._store.write_eventually(outbox.adopt, ask_id, self._origin(incoming), message)
 
+    async def admit(self, incoming: Incoming, ask_id: str) -> Ask | Receipt:
+        """The ask if this account may now decide it, else why not."""
+
+        def admit(tx: Tx) -> Ask | Receipt:
+            try:
+                return self._asks.admit(tx, ask_id, self._directory.identify(self._channel, incoming.account))
+            except (NotFound, Refusal) as error:
+                return _refusal(error)
+
+        return await self._store.write_eventually(admit)
+
     async def respond(self, incoming: Incoming, ask_id: str, said: Utterance) -> Receipt | None:
-        """None for a repeat. Typed words get their receipt as a reply; a button's is the caller's to show."""
+        """None for a repeat. The receipt is also sent as a reply, if there is a message to reply to."""
         return await self._store.write_eventually(self._respond, incoming, ask_id, said)
+
+    async def refuse(self, incoming: Incoming, ask_id: str, reason: str) -> None:
+        """Record a response that does not count for a reason of the channel's. Nothing is sent back."""
+
+        def refuse_once(tx: Tx) -> None:
+            if self._is_new(tx, incoming):
+                self._asks.refuse(
+                    tx, ask_id, self._directory.identify(self._channel, incoming.account), reason
+                )
+
+        await self._store.write_eventually(refuse_once)
 
     async def resend_pending(self, incoming: Incoming) -> None:
         await self._store.write_eventually(self._resend_pending, incoming)
 
-    async def reply(self, incoming: Incoming, text: str) -> None:
+    async def reply(self, incoming: Incoming, text: str, ask_id: str | None = None) -> None:
         def reply_once(tx: Tx) -> None:
             if self._is_new(tx, incoming):
-                self._reply(tx, incoming, text)
+                self._reply(tx, incoming, text, ask_id)
 
         await self._store.write_eventually(reply_once)
 
+    async def bounced(self, key: str, error: str) -> bool:
+        """The message with this key was taken, but has not arrived. False if there is no such message."""
+
+        def fail(tx: Tx) -> bool:
+            delivery = outbox.with_key(tx, self._channel, key)
+            if delivery and outbox.fail(tx, delivery, self._redact(error)):
+                log.warning("could not send to %s:%s: %s", self._channel, delivery.address, error)
+                self._asks.flag_if_undelivered(tx, delivery)
+            return delivery is not None
+
+        return await self._store.write_eventually(fail)
+
     async def reachable_again(self, address: str) -> None:
         await self._store.write_eventually(outbox.revive, Lane(self._channel, address))
+
+    async def recall(self, name: str) -> Any:
+        return await self._store.read(state.recall, self._channel, name)
+
+    async def remember(self, name: str, value: Any) -> None:
+        """Keep a JSON value across restarts."""
+        await self._store.write_eventually(state.remember, self._channel, name, value)
 
     async def report(self, problem: str | None) -> None:
         """Say why the channel cannot receive, or that it can."""
         problem = problem and self._redact(problem)
         if self._reported != [problem]:
             log.log(
-                logging.WARNING if problem else logging.INFO, "%s: %s", self._channel, problem or "listening"
+                logging.WARNING if problem else logging.INFO, "%s: %s", self._channel, problem or "connected"
             )
             await self._store.write_eventually(health.report, self._channel, problem)
             self._reported = [problem]
@@ -88,15 +153,16 @@ class Inbox:
         if not self._is_new(tx, incoming):
             return None
         actor = self._directory.identify(self._channel, incoming.account)
+        about: str | None = canonical(ask_id)
         try:
             ask = self._asks.respond(tx, ask_id, actor, said)
             receipt = Receipt(True, f"Recorded: {ask.answer or ask.status}")
-        except NotFound:
-            receipt = Receipt(False, "This Sayso does not know that ask, so nothing was decided.")
+        except NotFound as error:
+            receipt, about = _refusal(error), None
         except (Refusal, Invalid) as error:
-            receipt = Receipt(False, sentence(str(error)))
-        if isinstance(said, Typed):
-            self._reply(tx, incoming, receipt.text)
+            receipt = _refusal(error)
+        if incoming.message and not (incoming.sparing and receipt.accepted):
+            self._reply(tx, incoming, receipt.text, about)
         return receipt
 
     def _resend_pending(self, tx: Tx, incoming: Incoming) -> None:
@@ -134,11 +200,22 @@ class Inbox:
         tx.insert(receipts, channel=self._channel, key=incoming.key, at=tx.now)
         return True
 
-    def _reply(self, tx: Tx, incoming: Incoming, text: str) -> None:
-        outbox.queue_reply(tx, self._origin(incoming), text, incoming.message)
+    def _reply(self, tx: Tx, incoming: Incoming, text: str, ask_id: str | None = None) -> None:
+        to = self._origin(incoming)
+        # The limit also ends an exchange with an auto-responder that does not say what it is.
+        if not (incoming.sparing and ask_id and outbox.replies_about(tx, ask_id, to) >= _SPARING_REPLIES):
+            outbox.queue_reply(tx, to, text, incoming.message, ask_id)
 
     def _origin(self, incoming: Incoming) -> Destination:
         private = incoming.address == incoming.account
         return Destination(
             self._channel, incoming.address, self.person(incoming.account) if private else None
         )
+
+
+def _refusal(error: Exception) -> Receipt:
+    unknown = isinstance(error, NotFound)
+    return Receipt(
+        False,
+        sentence("this Sayso does not know that ask, so nothing was decided" if unknown else str(error)),
+    )

@@ -9,12 +9,17 @@ from gateway import events
 from gateway.asks.models import Delivery
 from gateway.backoff import doubled
 from gateway.delivery.contract import Result, Retry, Sent, Undeliverable
+from gateway.ids import new_key
 from gateway.people import Destination
 from gateway.store import Row, Tx
+from gateway.store.transaction import Select
 from gateway.tables import asks, deliveries
 
-_LONGEST_WAIT = 60
+# Someone is waiting on an ask, while notices to a dead endpoint can pile up by the thousand.
+_LONGEST_WAIT, _LONGEST_WAIT_OF_A_NOTICE = 60, 3600
+_REQUESTED_WAITS = (1, 86400)
 _PENDING = deliveries.c.status == "pending"
+_LIVE = deliveries.c.status.in_(("pending", "sent"))
 _SHOWS_ASK = deliveries.c.purpose == "ask"
 
 
@@ -29,13 +34,21 @@ class Lane(NamedTuple):
 
 
 def queue_ask(tx: Tx, ask_id: str, to: Destination) -> None:
-    lane = Lane(to.channel, to.address)
-    if not tx.row(deliveries.select().where(deliveries.c.ask_id == ask_id, lane.holds(), _PENDING)):
+    if not tx.row(_copies(ask_id, to).where(_PENDING)):
         _queue(tx, "ask", to, ask_id=ask_id)
 
 
-def queue_reply(tx: Tx, to: Destination, text: str, in_reply_to: str | None) -> None:
-    _queue(tx, "reply", to, text=text, message=in_reply_to)
+def queue_reply(tx: Tx, to: Destination, text: str, in_reply_to: str | None, ask_id: str | None) -> None:
+    _queue(tx, "reply", to, text=text, message=in_reply_to, ask_id=ask_id)
+
+
+def queue_notice(tx: Tx, event: Row, to: Destination) -> None:
+    ask_id = event.data["id"] if event.type.startswith("ask.") else None
+    # Whoever has a copy of an ask sees it open and close there.
+    shown_in_copies = event.type in ("ask.created", f"ask.{event.data.get('status')}")
+    if ask_id and shown_in_copies and tx.row(_copies(ask_id, to).where(_LIVE)):
+        return
+    _queue(tx, "notice", to, event_id=event.id, ask_id=ask_id if event.type == "ask.created" else None)
 
 
 def queue_outcomes(tx: Tx, ask_id: str) -> None:
@@ -51,9 +64,7 @@ def adopt(tx: Tx, ask_id: str, at: Destination, message: str) -> None:
     status = tx.value(select(asks.c.status).where(asks.c.id == ask_id))
     if status is None or ask_shown_in(tx, at.channel, message):
         return
-    copy = tx.insert(
-        deliveries, purpose="ask", status="sent", ask_id=ask_id, message=message, attempts=1, **at._asdict()
-    )
+    copy = _insert(tx, at, purpose="ask", status="sent", ask_id=ask_id, message=message, attempts=1)
     if status != "pending":
         _queue_outcome(tx, copy)
 
@@ -62,8 +73,7 @@ def revive(tx: Tx, lane: Lane) -> None:
     """The destination takes messages again: send it the open asks that it missed."""
     failed = deliveries.select().join(asks).where(lane.holds(), deliveries.c.status == "failed", _SHOWS_ASK)
     for missed in tx.rows(failed.where(asks.c.status == "pending")):
-        others = deliveries.select().where(deliveries.c.ask_id == missed.ask_id, lane.holds())
-        if not tx.row(others.where(deliveries.c.status != "failed")):
+        if not tx.row(_copies(missed.ask_id, lane).where(deliveries.c.status != "failed")):
             tx.update(deliveries, deliveries.c.id == missed.id, status="pending", due_at=tx.now)
 
 
@@ -71,6 +81,20 @@ def ask_shown_in(tx: Tx, channel: str, message: str) -> str | None:
     where = (deliveries.c.channel == channel, deliveries.c.message == message, _SHOWS_ASK)
     ask_id: str | None = tx.value(select(deliveries.c.ask_id).where(*where))
     return ask_id
+
+
+def with_key(tx: Tx, channel: str, key: str) -> Row | None:
+    return tx.row(deliveries.select().where(deliveries.c.key == key, deliveries.c.channel == channel))
+
+
+def replies_about(tx: Tx, ask_id: str, to: Destination) -> int:
+    about = (
+        deliveries.c.ask_id == ask_id,
+        deliveries.c.purpose == "reply",
+        Lane(to.channel, to.address).holds(),
+    )
+    count: int = tx.value(select(func.count()).where(*about))
+    return count
 
 
 def of_ask(tx: Tx, ask_id: str) -> list[Delivery]:
@@ -90,35 +114,53 @@ def next_due(tx: Tx, lane: Lane) -> Row | None:
     return tx.row(due.order_by(deliveries.c.id))
 
 
-def record_attempt(tx: Tx, delivery: Row, result: Result) -> None:
+def record_attempt(tx: Tx, delivery: Row, result: Result) -> datetime | None:
+    """Gives the time until which the provider wants no more in this lane, if it named one."""
     this = deliveries.c.id == delivery.id
-    attempts = delivery.attempts + 1
+    (current,) = tx.update(deliveries, this, attempts=deliveries.c.attempts + 1)
     match result:
-        case Sent(message, moved_to):
-            closed_meanwhile = tx.value(select(deliveries.c.status).where(this)) == "withdrawn"
+        case Sent(message, moved_to) if current.status != "failed":  # A bounce can overtake us.
             (copy,) = tx.update(
                 deliveries,
                 this,
                 status="sent",
-                attempts=attempts,
                 error=None,
                 due_at=None,
                 sent_at=tx.now,
-                message=message or delivery.message,
+                message=message or delivery.message or delivery.key,
                 address=moved_to or delivery.address,
             )
-            if closed_meanwhile:
+            if current.status == "withdrawn":  # The ask closed while this was on its way.
                 _queue_outcome(tx, copy)
-        case Retry(error, after):
-            due = tx.after(doubled(attempts, base=1, cap=_LONGEST_WAIT) if after is None else after)
-            tx.update(deliveries, this, _PENDING, attempts=attempts, error=error, due_at=due)
-            if after is not None:
-                lane = Lane(delivery.channel, delivery.address)
-                tx.update(deliveries, _PENDING, lane.holds(), deliveries.c.due_at < due, due_at=due)
+        case Retry(error, None):
+            cap = _LONGEST_WAIT_OF_A_NOTICE if delivery.purpose == "notice" else _LONGEST_WAIT
+            due = tx.after(doubled(current.attempts, base=1, cap=cap))
+            tx.update(deliveries, this, _PENDING, error=error, due_at=due)
+        case Retry(error, float() | int() as after):
+            due = tx.after(sorted((after, *_REQUESTED_WAITS))[1])
+            lane = Lane(delivery.channel, delivery.address)
+            tx.update(deliveries, this, _PENDING, error=error)
+            tx.update(deliveries, _PENDING, lane.holds(), deliveries.c.due_at < due, due_at=due)
+            return due
         case Undeliverable(error):
-            values = {"status": "failed", "attempts": attempts, "error": error, "due_at": None}
-            for failed in tx.update(deliveries, this, _PENDING, **values):
-                events.record(tx, "delivery.failed", Delivery(**failed._asdict()))
+            fail(tx, current, error)
+    return None
+
+
+def fail(tx: Tx, delivery: Row, error: str) -> bool:
+    """False if that was known, or no longer matters."""
+    failed = tx.update(
+        deliveries, deliveries.c.id == delivery.id, _LIVE, status="failed", error=error, due_at=None
+    )
+    if failed:
+        events.record(tx, "delivery.failed", Delivery(**failed[0]._asdict()))
+    return bool(failed)
+
+
+def _copies(ask_id: str, at: Destination | Lane) -> Select:
+    return deliveries.select().where(
+        deliveries.c.ask_id == ask_id, _SHOWS_ASK, Lane(at.channel, at.address).holds()
+    )
 
 
 def _queue_outcome(tx: Tx, copy: Row) -> None:
@@ -127,6 +169,8 @@ def _queue_outcome(tx: Tx, copy: Row) -> None:
 
 
 def _queue(tx: Tx, purpose: str, to: Destination, **values: Any) -> None:
-    tx.insert(
-        deliveries, purpose=purpose, status="pending", attempts=0, due_at=tx.now, **to._asdict(), **values
-    )
+    _insert(tx, to, purpose=purpose, status="pending", attempts=0, due_at=tx.now, **values)
+
+
+def _insert(tx: Tx, to: Destination, **values: Any) -> Row:
+    return tx.insert(deliveries, key=new_key(), **to._asdict(), **values)

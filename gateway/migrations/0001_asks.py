@@ -47,6 +47,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("channel", name=op.f("pk_channel_health")),
     )
     op.create_table(
+        "channel_state",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "name", name=op.f("pk_channel_state")),
+    )
+    op.create_table(
         "events",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("type", sa.Text(), nullable=False),
@@ -91,12 +98,14 @@ def upgrade() -> None:
     op.create_table(
         "deliveries",
         sa.Column("id", SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
         sa.Column("purpose", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("person", sa.Text(), nullable=True),
         sa.Column("ask_id", sa.Text(), nullable=True),
+        sa.Column("event_id", SERIAL, nullable=True),
         sa.Column("text", sa.Text(), nullable=True),
         sa.Column("message", sa.Text(), nullable=True),
         sa.Column("attempts", sa.Integer(), nullable=False),
@@ -105,7 +114,9 @@ def upgrade() -> None:
         sa.Column("sent_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint("(status = 'pending') = (due_at IS NOT NULL)", name=op.f("ck_deliveries_due")),
         sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_deliveries_ask_id")),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_deliveries_event_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
+        sa.UniqueConstraint("key", name=op.f("uq_deliveries_key")),
     )
     op.create_index("ix_deliveries_ask", "deliveries", ["ask_id"], unique=False)
     op.create_index("ix_deliveries_message", "deliveries", ["channel", "message"], unique=False)

@@ -13,7 +13,7 @@ from gateway.clock import Clock
 from gateway.errors import Refusal, StoreError
 from gateway.store import sqlite
 from gateway.store.changes import Changes, wait_for
-from gateway.store.transaction import Tx
+from gateway.store.transaction import Row, Tx
 from gateway.store.upgrade import ensure_current
 
 P = ParamSpec("P")
@@ -30,6 +30,8 @@ class Store:
         self.path = folder / "sayso.db"
         self.clock = clock
         self.changes = Changes()
+        self.on_event: list[Callable[[Tx, Row], None]] = []
+        """Called for each event, in the transaction that records it."""
         try:
             if not folder.is_dir():
                 folder.mkdir(0o700, exist_ok=True)
@@ -52,7 +54,7 @@ class Store:
         with sqlite.explained(self.path), self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")
             try:
-                yield Tx(connection, self.clock())
+                yield Tx(connection, self.clock(), self.on_event)
             except Refusal:
                 connection.commit()
                 raise

@@ -18,6 +18,7 @@ Select = sa.Select[*tuple[Any, ...]]
 class Tx:
     connection: sa.Connection
     now: datetime
+    on_event: Sequence[Callable[["Tx", Row], None]]
     wrote: bool = False
 
     def after(self, seconds: float) -> datetime:

@@ -203,9 +203,7 @@ def _how_to_answer(shown: Ask) -> str:
 
 
 def _trouble(shown: Ask) -> str:
-    copies = [each for each in shown.deliveries if each.purpose == "ask"]
-    stuck = copies and all(each.error for each in copies)
-    return " (not delivered)" if shown.status == "pending" and stuck else ""
+    return " (undelivered: reached nobody)" if shown.undelivered and shown.status != "cancelled" else ""
 
 
 def _approval(shown: Job) -> str | None:

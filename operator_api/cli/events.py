@@ -13,7 +13,7 @@ from gateway.store import Store
 from operator_api.cli import output
 from operator_api.cli.local import open_app
 from operator_api.cli.options import Limit, commands
-from operator_api.service.logs import describe
+from operator_api.notices import in_one_line
 
 cli = commands()
 
@@ -49,4 +49,4 @@ async def _follow(store: Store, start: int, json: bool) -> None:
 
 
 def _line(event: Event) -> str:
-    return f"{event.id:>5}  {format_instant(event.timestamp)}  {event.type:<21} {describe(event)}"
+    return f"{event.id:>5}  {format_instant(event.timestamp)}  {event.type:<21} {in_one_line(event)}"

@@ -1,5 +1,6 @@
 """The `sayso` command. A subcommand's module is imported only when it is used."""
 
+import io
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -52,6 +53,8 @@ def sayso(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that know only ASCII
     try:
         if any(argument.encode(errors="replace").decode() != argument for argument in _text_of(arguments)):
             raise Invalid(

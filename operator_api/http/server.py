@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from functools import cache, partial
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from gateway.errors import Conflict
 from gateway.events import latest_id
@@ -20,11 +21,11 @@ _REACHED_AT = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 @asynccontextmanager
-async def listening(app: App, address: str) -> AsyncIterator[str]:
-    """Yields the URL at which this machine reaches the server."""
+async def listening(app: App, address: str, inbound: Handler) -> AsyncIterator[str]:
+    """Yields the URL at which this machine reaches the server. `inbound` takes what providers post."""
     host, _, port = address.rpartition(":")
     runner = web.AppRunner(
-        _application(app), access_log=None, handler_cancellation=True, shutdown_timeout=0.2
+        _application(app, inbound), access_log=None, handler_cancellation=True, shutdown_timeout=0.2
     )
     await runner.setup()
     try:
@@ -38,7 +39,7 @@ async def listening(app: App, address: str) -> AsyncIterator[str]:
         await runner.cleanup()
 
 
-def _application(app: App) -> web.Application:
+def _application(app: App, inbound: Handler) -> web.Application:
     document = cache(lambda: openapi.document(ROUTES))
 
     async def health(request: web.Request) -> web.Response:
@@ -53,4 +54,5 @@ def _application(app: App) -> web.Application:
     application.router.add_get("/openapi.json", describe)
     for route in ROUTES:
         application.router.add_route(route.method, route.path, partial(route.handle, app))
+    application.router.add_post("/{channel:(?!v1/)\\w+}/events", inbound)
     return application

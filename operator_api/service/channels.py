@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
+
+from aiohttp import web
 
 from connectors import installed_channels
-from gateway.delivery.contract import Connector
+from gateway.delivery.contract import Connector, Receiver
 from gateway.delivery.courier import Courier
 from gateway.delivery.inbox import Inbox
 from operator_api.app import App
+from operator_api.notices import notice_for
 from operator_api.service import roles
 
 log = logging.getLogger(__name__)
@@ -20,23 +23,24 @@ _FLUSH_SECONDS = 2
 class Channels:
     def __init__(self, app: App) -> None:
         self._app = app
+        self._connectors: dict[str, Connector] = {}
         self._courier: Courier | None = None
 
-    async def run(self, tick: float) -> None:
-        app, installed = self._app, installed_channels()
-        async with (
-            roles.as_channel_keeper(app.config.data),
-            AsyncExitStack() as opened,
-            asyncio.TaskGroup() as tasks,
-        ):
-            connectors = {}
-            for name, settings in app.config.channels.items():
-                inbox = Inbox(name, app.store, app.asks, app.config)
-                connectors[name] = installed[name].connect(settings, inbox)
-                opened.push_async_callback(connectors[name].close)
-                tasks.create_task(_keep_listening(connectors[name], inbox))
-            self._courier = Courier(app.store, app.asks, connectors, app.config.secrets)
+    async def run(self, url: str, tick: float) -> None:
+        app = self._app
+        async with roles.as_channel_keeper(app.config.data), asyncio.TaskGroup() as tasks:
+            for name in app.config.channels:
+                tasks.create_task(self._keep_running(name, Inbox(name, app.store, app.asks, app.config, url)))
+            self._courier = Courier(app.store, app.asks, self._connectors, app.config.secrets, notice_for)
             await self._courier.run(tick)
+
+    async def receive(self, request: web.Request) -> web.StreamResponse:
+        name = request.match_info["channel"]
+        if name in self._app.config.channels and name not in self._connectors:
+            raise web.HTTPServiceUnavailable
+        if not isinstance(connector := self._connectors.get(name), Receiver):
+            raise web.HTTPNotFound
+        return await connector.receive(request)
 
     async def flush(self) -> None:
         """Give the last messages a moment to leave. What stays is sent after the next start."""
@@ -44,12 +48,19 @@ class Channels:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._courier.flush(), _FLUSH_SECONDS)
 
-
-async def _keep_listening(connector: Connector, inbox: Inbox) -> None:
-    while True:
+    async def _keep_running(self, name: str, inbox: Inbox) -> None:
         try:
-            return await connector.listen()
-        except Exception as error:  # One connector's fault must not stop the daemon.
-            log.exception("a connector stopped listening, and will be started again")
-            await inbox.report(f"stopped listening: {error!r}")
-            await asyncio.sleep(_RESTART_SECONDS)
+            while True:
+                try:
+                    if name not in self._connectors:
+                        settings = self._app.config.channels[name]
+                        self._connectors[name] = installed_channels()[name].connect(settings, inbox)
+                    await self._connectors[name].listen()
+                    await asyncio.Event().wait()  # It has nothing to listen for, but goes on sending.
+                except Exception as error:  # One connector's fault must not stop the daemon.
+                    log.exception("%s has stopped, and will be started again", name)
+                    await inbox.report(f"stopped: {error!r}")
+                    await asyncio.sleep(_RESTART_SECONDS)
+        finally:
+            if name in self._connectors:
+                await self._connectors.pop(name).close()

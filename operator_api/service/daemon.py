@@ -9,9 +9,9 @@ from contextlib import aclosing
 from gateway import events
 from gateway.store.changes import wait_for
 from operator_api.app import App
+from operator_api.notices import in_one_line
 from operator_api.service import roles
 from operator_api.service.host import hosting
-from operator_api.service.logs import describe
 from scheduler import views
 from scheduler.models import Run
 
@@ -75,4 +75,4 @@ async def _narrate(app: App, after: int) -> None:
         async for batch in batches:
             for event in batch:
                 if event.type.startswith(("ask.", "run.")):
-                    log.info("%s %s", event.type, describe(event))
+                    log.info("%s %s", event.type, in_one_line(event))

@@ -32,15 +32,17 @@ async def hosting(
 ) -> AsyncIterator[Host]:
     """With `only_run`, no job is fired and no other run is touched. See `roles` for who may call."""
     store = app.store
-    async with listening(app, "127.0.0.1:0" if only_run else app.config.server.listen) as url:
+    channels = Channels(app)
+    async with listening(
+        app, "127.0.0.1:0" if only_run else app.config.server.listen, channels.receive
+    ) as url:
         await recover(store, app.queue, only_run)
         worker = Worker(app.config, store, app.queue, app.ledger, _run_environment(app.config, url))
         dispatcher = Dispatcher(app.config, store, app.queue, worker, only_run)
-        channels = Channels(app)
         loops = [
             store.notice_other_processes(),
             dispatcher.run(tick),
-            channels.run(tick),
+            channels.run(app.config.server.public_url or url, tick),
             _timer(store, app.asks.next_expiry, app.asks.expire_due, tick),
             *([] if only_run else [_timer(store, app.jobs.next_due, app.jobs.fire_due, tick)]),
         ]

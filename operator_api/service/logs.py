@@ -2,9 +2,8 @@
 
 import logging
 
-from gateway.events import Event
 from gateway.secrets import Secrets
-from gateway.text import one_line, visible
+from gateway.text import visible
 
 
 class _SafeFormatter(logging.Formatter):
@@ -26,16 +25,3 @@ def start_logging(secrets: Secrets, *, quiet: bool) -> None:
     # These print a traceback for a malformed request or reply, which we report in our own words.
     for noisy in ("aiohttp.server", "telegram"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL + 1)
-
-
-def describe(event: Event) -> str:
-    data = event.data
-    decider = data["decisions"][-1] if data.get("decisions") else data
-    by = (
-        f"by {decider['person']} via {decider['channel']}"
-        if decider.get("person") and "channel" in decider
-        else None
-    )
-    subject = (data.get("id"), data.get("job"), data.get("name"), data.get("title"))
-    parts = (*subject, by, data.get("reason"), data.get("error"), data.get("problem"))
-    return " · ".join(one_line(part, 200) for part in parts if part)

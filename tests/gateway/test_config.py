@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from connectors import installed_channels
 from gateway.config import load_config
 from gateway.errors import ConfigError
 from gateway.people import Destination
+from operator_api.app import installed
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
 ENVIRONMENT = {"TELEGRAM_TOKEN": "123456:telegram-secret", "MODEL_API_KEY": "model-secret"}
@@ -24,7 +24,7 @@ telegram = 1002
 def load(content, environment=ENVIRONMENT):
     path = Path("sayso.toml")
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_config(None, environment, installed_channels())
+    return load_config(None, environment, installed())
 
 
 def test_the_example_loads():
@@ -40,7 +40,7 @@ def test_the_example_loads_with_every_setting_uncommented():
 
 
 def test_no_file_means_defaults(tmp_path):
-    config = load_config(None, {}, installed_channels())
+    config = load_config(None, {}, installed())
     assert (config.worktree, config.server.listen, config.scheduler.concurrency) == (
         tmp_path,
         "127.0.0.1:8787",
@@ -53,13 +53,13 @@ def test_the_flag_beats_the_variable_which_beats_the_current_folder(tmp_path):
         Path(folder).mkdir(exist_ok=True)
         Path(folder, "sayso.toml").touch()
     environment = {"SAYSO_CONFIG": "variable/sayso.toml"}
-    assert load_config(Path("flag/sayso.toml"), environment, {}).data == tmp_path / "flag" / ".sayso"
-    assert load_config(None, environment, {}).worktree == tmp_path / "variable"
+    assert load_config(Path("flag/sayso.toml"), environment, installed()).data == tmp_path / "flag" / ".sayso"
+    assert load_config(None, environment, installed()).worktree == tmp_path / "variable"
 
 
 def test_a_named_file_must_exist():
     with pytest.raises(ConfigError, match=r"not found: .*nope.toml"):
-        load_config(Path("nope.toml"), {}, {})
+        load_config(Path("nope.toml"), {}, installed())
 
 
 def test_with_no_policy_everyone_is_asked_on_all_their_channels():

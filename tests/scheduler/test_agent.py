@@ -73,7 +73,7 @@ async def test_an_expired_approval_is_not_passed_off_as_a_refusal(tree, model):
     tree.advance(60)
     await tree.run_is("verified")
     assert (json.loads(model.results()[0]), tree.lines("log")) == (
-        {"error": "Not run: the approval was expired with no answer"},
+        {"error": "Not run: the approval was expired before it reached anyone"},
         [],
     )
 

@@ -163,7 +163,7 @@ async def test_an_answer_that_comes_before_the_script_has_exited_is_not_missed(r
             lambda tree, ask: tree.respond(ask, decision="reject", comment="not today"),
             "rejected by ana via cli: not today",
         ),
-        (lambda tree, ask: tree.advance(3600), "expired with no answer"),
+        (lambda tree, ask: tree.advance(3600), "expired before it reached anyone"),
     ],
 )
 async def test_a_script_that_stops_at_a_no_is_not_retried(running, close, reason):

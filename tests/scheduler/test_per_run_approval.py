@@ -41,7 +41,7 @@ def test_a_due_run_waits_for_a_yes_to_what_it_shows(tree):
             lambda tree, ask: tree.respond(ask, decision="reject", comment="freeze"),
             "rejected by ana via cli: freeze",
         ),
-        (lambda tree, ask: tree.advance(600), "expired with no answer"),
+        (lambda tree, ask: tree.advance(600), "expired before it reached anyone"),
         (
             lambda tree, ask: tree.write(tree.app.asks.cancel, ask.id, OPERATOR),
             "cancelled: withdrawn by operator",

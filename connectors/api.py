@@ -1,0 +1,43 @@
+"""All that a connector from another package may import. These names are public: see docs/connectors.md."""
+
+from gateway.asks.models import Ask, Response
+from gateway.asks.replies import Picked, Typed
+from gateway.delivery.contract import (
+    Announce,
+    Channel,
+    Notice,
+    Outgoing,
+    Result,
+    Retry,
+    Say,
+    Sent,
+    ShowAsk,
+    ShowOutcome,
+    Undeliverable,
+)
+from gateway.delivery.inbox import Inbox, Incoming, Receipt
+from gateway.fields import Input as Settings
+from gateway.text import visible
+
+__all__ = [
+    "Announce",
+    "Ask",
+    "Channel",
+    "Inbox",
+    "Incoming",
+    "Notice",
+    "Outgoing",
+    "Picked",
+    "Receipt",
+    "Response",
+    "Result",
+    "Retry",
+    "Say",
+    "Sent",
+    "Settings",
+    "ShowAsk",
+    "ShowOutcome",
+    "Typed",
+    "Undeliverable",
+    "visible",
+]

@@ -1,0 +1,14 @@
+"""Email: out by SMTP, in by IMAP."""
+
+from connectors.email.settings import Address, EmailSettings
+from connectors.lazily import lazily
+from gateway.delivery.contract import Channel
+
+CHANNEL = Channel(
+    settings=EmailSettings,
+    account=Address,
+    address=Address,
+    connect=lazily("connectors.email.connector:EmailConnector"),
+    # Everyone on a list would learn the secret, and a From line is easy to forge.
+    asks_in_shared_places=False,
+)

@@ -1,0 +1,122 @@
+"""Writing mail."""
+
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate
+from urllib.parse import quote
+
+from connectors.email import keys
+from connectors.email.letter import Button, Letter
+from connectors.email.reading.marks import CLOSING, OPENINGS, STOP
+from connectors.email.settings import EmailSettings
+from gateway.asks.models import Ask
+from gateway.asks.replies import numbered
+from gateway.delivery import wording
+from gateway.delivery.contract import Announce, Outgoing, Say, ShowAsk, ShowOutcome
+from gateway.text import one_line, visible
+
+_POLICY = SMTP.clone(cte_type="7bit")
+
+
+class Composer:
+    def __init__(self, settings: EmailSettings) -> None:
+        self._settings = settings
+
+    def mail(self, outgoing: Outgoing) -> EmailMessage:
+        ours = self._settings.address
+        thread, their_message = _thread_of(outgoing)
+        letter = self._letter(outgoing, thread)
+        mail = EmailMessage(_POLICY)
+        mail["From"] = Address("Sayso", addr_spec=ours)
+        mail["To"] = outgoing.address
+        mail["Subject"] = letter.subject
+        mail["Date"] = formatdate(usegmt=True)
+        mail["Message-ID"] = keys.message_id(outgoing.key, ours)
+        mail["Auto-Submitted"] = "auto-replied" if isinstance(outgoing, Say) else "auto-generated"
+        mail["X-Auto-Response-Suppress"] = "All"
+        if not isinstance(outgoing, Announce):
+            mail["Reply-To"] = Address("Sayso", addr_spec=self._reply_address(thread))
+            # Also on the first mail, for providers that replace its Message-ID.
+            mail["References"] = f"{keys.message_id(thread, ours)} {their_message}".strip()
+        if thread != outgoing.key:
+            mail["In-Reply-To"] = their_message or keys.message_id(thread, ours)
+        mail.set_content(letter.as_text())
+        mail.add_alternative(letter.as_html(), subtype="html")
+        return mail
+
+    def _letter(self, outgoing: Outgoing, thread: str) -> Letter:
+        match outgoing:
+            case ShowAsk(ask=ask):
+                return Letter(
+                    subject=_subject(ask, thread),
+                    above=f"{OPENINGS[ask.kind]} {ask.source}",
+                    headline=visible(ask.title),
+                    verbatim=wording.details(ask),
+                    buttons=self._buttons(ask, thread),
+                    below=(_how_to_answer(ask), wording.deadline(ask), f"{CLOSING} {ask.id}"),
+                )
+            case ShowOutcome(ask=ask):
+                return Letter(
+                    subject=f"Re: {_subject(ask, thread)}",
+                    headline=f"{wording.OUTCOME_SIGNS[ask.status]} {wording.outcome(ask)}",
+                    verbatim=visible(ask.remark or ""),
+                    below=("Nothing more is needed from you.",),
+                )
+            case Say(text=text, ask=Ask() as ask):
+                # A signature can make any reply unclear, so these buttons tell us where the answer ends.
+                buttons = self._buttons(ask, thread, f"\r\n\r\n{STOP}") if ask.status == "pending" else ()
+                return Letter(f"Re: {_subject(ask, thread)}", visible(text), buttons=buttons)
+            case Say(text=text):
+                return Letter("Re: Sayso", visible(text))
+            case Announce(notice=notice):
+                facts = tuple(visible(f"{name}: {value}") for name, value in notice.facts.items())
+                return Letter(
+                    _inert(notice.headline),
+                    visible(notice.headline),
+                    verbatim=visible(notice.excerpt),
+                    below=facts,
+                )
+
+    def _buttons(self, ask: Ask, thread: str, suffix: str = "") -> tuple[Button, ...]:
+        choices = {"Approve": "approve", "Reject": "reject"} if ask.kind == "approval" else {}
+        choices |= zip(wording.option_labels(ask), ask.options, strict=True)
+        to, subject = (
+            quote(self._reply_address(thread), safe="@"),
+            quote(f"Re: {_subject(ask, thread)}", safe=""),
+        )
+        return tuple(
+            Button(label, f"mailto:{to}?subject={subject}&body={quote(words + suffix, safe='')}")
+            for label, words in choices.items()
+        )
+
+    def _reply_address(self, thread: str) -> str:
+        ours = self._settings.address
+        return keys.reply_address(thread, ours) if self._settings.plus_addressing else ours
+
+
+def _thread_of(outgoing: Outgoing) -> tuple[str, str]:
+    """The key that names the thread, and the id of the mail that this one answers, if any."""
+    named = outgoing.message if isinstance(outgoing, ShowOutcome) else getattr(outgoing, "in_reply_to", None)
+    thread, _, their_message = (named or outgoing.key).partition(" ")
+    return thread, their_message
+
+
+def _subject(ask: Ask, thread: str) -> str:
+    return f"{wording.heading(ask)}: {_inert(ask.title)} [{thread}]"
+
+
+def _inert(text: str) -> str:
+    # The email package would decode "=?...?=" in a header that we set, line breaks and all.
+    return one_line(visible(text), 80).replace("=?", "= ?")
+
+
+def _how_to_answer(ask: Ask) -> str:
+    if ask.kind == "approval":
+        return 'Reply with just "approve", or with "reject" and your reason.'
+    if not ask.options:
+        return "Reply to this mail with your answer."
+    by = "its name or number" if numbered(ask) else "its name"
+    return f"To choose an option, reply with {by}" + (
+        ", or write your own answer." if ask.allow_other else "."
+    )

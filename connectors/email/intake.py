@@ -1,0 +1,87 @@
+"""Deciding what one incoming mail is: a bounce, a person's answer, or none of our business."""
+
+import asyncio
+import hashlib
+import re
+from email.message import Message
+from email.parser import BytesHeaderParser, BytesParser
+
+from connectors.email import keys
+from connectors.email.reading import automatic
+from connectors.email.reading.answer import Unreadable, typed_text
+from connectors.email.reading.authentication import objection
+from connectors.email.reading.headers import header_text, sender_of
+from connectors.email.settings import EmailSettings
+from gateway.asks.replies import Typed
+from gateway.delivery.inbox import Copy, Inbox, Incoming
+
+_TOO_LARGE = "That mail is too large to read, so nothing was decided. Please reply again without attachments."
+
+
+class Intake:
+    def __init__(self, settings: EmailSettings, inbox: Inbox) -> None:
+        self._trusted_server = settings.trust_authentication
+        self._inbox = inbox
+
+    async def may_concern_us(self, start: bytes) -> bool:
+        headers = BytesHeaderParser().parsebytes(start)
+        return automatic.is_report(headers) or bool(await self._copies(headers))
+
+    async def take(self, raw: bytes, *, whole: bool) -> None:
+        headers = BytesHeaderParser().parsebytes(raw)
+        if automatic.is_report(headers):
+            await self._take_report(raw)
+        elif copies := await self._copies(headers):
+            mail = await asyncio.to_thread(BytesParser().parsebytes, raw)
+            if not automatic.is_automatic(mail):
+                await self._take_reply(mail, copies, whole)
+
+    async def _copies(self, mail: Message) -> dict[str, Copy]:
+        return {key: copy for key in keys.in_reply(mail) if (copy := await self._inbox.copy_with_key(key))}
+
+    async def _take_report(self, raw: bytes) -> None:
+        mail = await asyncio.to_thread(BytesParser().parsebytes, raw)
+        if failure := automatic.delivery_failure(mail):
+            for key in keys.in_bounce(raw, mail):
+                if await self._inbox.bounced(key, keys.hidden(f"bounced: {failure}")):
+                    return
+
+    async def _take_reply(self, mail: Message, copies: dict[str, Copy], whole: bool) -> None:
+        # Our reply threads best under the key that their subject already has.
+        thread = max(copies, key=lambda key: key in header_text(mail, "Subject").lower())
+        copy = copies[thread]
+        name, sender = sender_of(mail)
+        their_id = re.search(r"<[!-;=?-~]{1,200}@[!-;=?-~]{1,200}>", header_text(mail, "Message-ID"))
+        incoming = Incoming(
+            key=_fingerprint(mail, copy),
+            account=sender,
+            address=sender,
+            message=f"{thread} {their_id[0] if their_id and '=?' not in their_id[0] else ''}",
+            sparing=True,
+        )
+        if reason := self._objection(mail, sender, set(copies.values())):
+            await self._inbox.refuse(incoming, copy.ask_id, reason)
+            return
+        ask = await self._inbox.get_ask(copy.ask_id)
+        try:
+            if not whole:
+                raise Unreadable(_TOO_LARGE)
+            text = await asyncio.to_thread(typed_text, mail, name, approval=ask.kind == "approval")
+        except Unreadable as error:
+            await self._inbox.reply(incoming, str(error), ask.id)
+        else:
+            await self._inbox.respond(incoming, ask.id, Typed(text))
+
+    def _objection(self, mail: Message, sender: str, copies: set[Copy]) -> str | None:
+        if len(copies) > 1:
+            return "the mail's headers point to more than one ask or recipient"
+        if sender != (recipient := copies.pop().address):
+            return f"it replies to a mail for {recipient}, from another address"
+        return self._trusted_server and objection(mail, sender, self._trusted_server)
+
+
+def _fingerprint(mail: Message, copy: Copy) -> str:
+    """The same for a mail that is delivered twice, or read again under a new UID."""
+    parts = [str(part.get_payload()) for part in mail.walk() if not part.is_multipart()]
+    headers = [header_text(mail, name) for name in ("Message-ID", "Date", "From")]
+    return hashlib.sha256(ascii((copy, headers, parts)).encode()).hexdigest()

@@ -1,0 +1,44 @@
+"""The secret that ties a reply to one recipient and one ask.
+
+Providers rewrite message ids, addresses and subjects, though rarely all three, so it goes in each.
+"""
+
+import re
+from email.message import Message
+
+from connectors.email.reading.headers import header_text
+from gateway.ids import KEY_PATTERN
+
+_KEY = re.compile(rf"(?<![a-z0-9]){KEY_PATTERN}(?![a-z0-9])")
+_CARRIERS = ("In-Reply-To", "To", "Delivered-To", "X-Original-To", "Cc", "Subject", "References")
+_MOST = 50
+_LONGEST_LOCAL_PART = 64
+
+
+def message_id(key: str, our_address: str) -> str:
+    return f"<sayso.{key}@{our_address.partition('@')[2]}>"
+
+
+def reply_address(key: str, our_address: str) -> str:
+    local, _, domain = our_address.partition("@")
+    tagged = f"{local}+{key}"
+    return f"{tagged}@{domain}" if len(tagged) <= _LONGEST_LOCAL_PART else our_address
+
+
+def in_reply(mail: Message) -> list[str]:
+    return _found_in(" ".join(header_text(mail, name) for name in _CARRIERS))
+
+
+def in_bounce(raw: bytes, mail: Message) -> list[str]:
+    """The returned message's own id first: its other headers name the start of its thread."""
+    text = raw.decode("ascii", errors="ignore")
+    returned = re.findall(r"(?im)^message-id:\s*<sayso\.\w+", text)
+    return _found_in(" ".join([*returned, *in_reply(mail), text]))
+
+
+def hidden(text: str) -> str:
+    return _KEY.sub("[secret]", text)
+
+
+def _found_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_KEY.findall(text.lower())))[:_MOST]

@@ -1,0 +1,104 @@
+"""HTML as the plain text that a mail client would have written for it."""
+
+import re
+from dataclasses import dataclass
+from html.parser import HTMLParser
+
+_BLOCKS = frozenset(
+    {"p", "div", "li", "tr", "table", "pre", "blockquote", "ul", "ol", "h1", "h2", "h3", "h4", "hr"}
+)
+_UNSEEN = frozenset({"style", "script", "title"})
+_STRUCK = frozenset({"s", "strike", "del"})
+_EMPTY = frozenset({"br", "hr", "img", "meta", "link", "input", "col", "wbr", "base", "area"})
+_QUOTE = re.compile(r"\b(?:cite|gmail_quote|protonmail_quote|yahoo_quoted|zmail_extra)\b")
+_SIGNATURE = re.compile(r"signature\b", re.IGNORECASE)
+_DEEPEST = 200
+
+
+@dataclass(frozen=True)
+class _Element:
+    tag: str = ""
+    quoted: bool = False
+    unseen: bool = False
+    verbatim: bool = False
+    struck: bool = False
+
+
+class _Flattener(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[list[str]] = [[]]
+        self._open = [_Element()]
+        self._item_numbers: list[int] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes, parent = dict(attrs), self._open[-1]
+        names = " ".join(attributes.get(name) or "" for name in ("id", "class", "type"))
+        if tag == "br":
+            self.lines.append([])
+        if tag in _BLOCKS:
+            self._end_line()
+        if tag == "div" and _SIGNATURE.search(names):
+            self._write("-- ")
+            self._end_line()
+        if tag in _EMPTY or len(self._open) > _DEEPEST:
+            return
+        # A blockquote with no such name is also what the "indent" button makes of a person's own words.
+        quote = bool(_QUOTE.search(names)) and (tag == "blockquote" or "yahoo_quoted" in names)
+        struck = tag in _STRUCK or "line-through" in (attributes.get("style") or "")
+        inherited = (parent.quoted or quote, parent.unseen or tag in _UNSEEN, parent.verbatim or tag == "pre")
+        self._open.append(_Element(tag, *inherited, struck or parent.struck))
+        if tag in ("ol", "ul"):
+            self._item_numbers.append(1 if tag == "ol" else 0)
+        elif tag == "li":
+            self._write(self._bullet())
+        elif tag in ("td", "th"):
+            self._write(" ")
+
+    def handle_endtag(self, tag: str) -> None:
+        if any(element.tag == tag for element in self._open):
+            while self._open.pop().tag != tag:
+                pass
+            if tag in ("ol", "ul") and self._item_numbers:
+                self._item_numbers.pop()
+        if tag in _BLOCKS:
+            self._end_line()
+
+    def handle_data(self, data: str) -> None:
+        element = self._open[-1]
+        if element.unseen:
+            return
+        if element.struck and data.strip():
+            data = f"~{data}~"
+        if not element.verbatim:
+            data = re.sub(r"[ \t\r\n]+", " ", data)
+            self._write(data if self.lines[-1] else data.lstrip(" "))
+            return
+        first, *rest = data.split("\n")
+        self._write(first)
+        for line in rest:
+            self.lines.append([])
+            self._write(line)
+
+    def _bullet(self) -> str:
+        if not self._item_numbers or not self._item_numbers[-1]:
+            return "- "
+        self._item_numbers[-1] += 1
+        return f"{self._item_numbers[-1] - 1}. "
+
+    def _write(self, text: str) -> None:
+        if text and not self.lines[-1] and self._open[-1].quoted:
+            self.lines[-1].append("> ")
+        if text:
+            self.lines[-1].append(text)
+
+    def _end_line(self) -> None:
+        if self.lines[-1]:
+            self.lines.append([])
+
+
+def html_to_text(markup: str) -> str:
+    flattener = _Flattener()
+    flattener.feed(markup)
+    flattener.close()
+    return "\n".join("".join(line) for line in flattener.lines)

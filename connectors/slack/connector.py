@@ -1,0 +1,78 @@
+"""The connection to Slack."""
+
+import asyncio
+import secrets
+
+import aiohttp
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_sdk.signature import SignatureVerifier
+from slack_sdk.web.async_client import AsyncWebClient
+
+from connectors.slack.failures import SLACK_ERRORS, result_of
+from connectors.slack.listeners import Listeners
+from connectors.slack.sender import Sender
+from connectors.slack.settings import SlackSettings
+from connectors.slack.socket_mode import SocketMode
+from gateway.delivery.contract import Outgoing, Result
+from gateway.delivery.inbox import Inbox
+
+_RECHECK_SECONDS = 15
+
+
+class SlackConnector:
+    def __init__(self, settings: SlackSettings, inbox: Inbox) -> None:
+        self._settings = settings
+        self._inbox = inbox
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20), trust_env=True)
+        # Retries are the outbox's. The SDK's own would post twice without telling anyone.
+        self._client = AsyncWebClient(
+            settings.bot_token.get_secret_value(),
+            f"{settings.api_url}/",
+            session=self._session,
+            retry_handlers=[],
+        )
+        self._client.proxy = None  # The session reads the proxy variables, and unlike the SDK also NO_PROXY.
+        self._sender = Sender(self._client)
+        self._signing_secret = settings.signing_secret.get_secret_value() if settings.signing_secret else None
+        self._app = Listeners(self._client, inbox).app(self._signing_secret or secrets.token_hex())
+
+    async def send(self, outgoing: Outgoing) -> Result:
+        try:
+            return await self._sender.send(outgoing)
+        except SLACK_ERRORS as error:
+            return result_of(error)
+
+    async def listen(self) -> None:
+        if token := self._settings.app_token:
+            await SocketMode(self._app, self._client, token.get_secret_value(), self._session).run(
+                self._inbox.report
+            )
+        while problem := await self._problem():
+            await self._inbox.report(problem)
+            await asyncio.sleep(_RECHECK_SECONDS)
+        await self._inbox.report(None)
+
+    async def receive(self, request: web.Request) -> web.StreamResponse:
+        if self._signing_secret is None:
+            raise web.HTTPNotFound
+        # Bolt checks this too, but only after it has parsed a stranger's body.
+        try:
+            genuine = SignatureVerifier(self._signing_secret).is_valid_request(
+                await request.read(), request.headers
+            )
+        except (ValueError, TypeError):
+            genuine = False
+        if not genuine:
+            raise web.HTTPUnauthorized
+        return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _problem(self) -> str | None:
+        try:
+            await self._client.auth_test()
+        except SLACK_ERRORS as error:
+            return result_of(error).error
+        return None

@@ -1,0 +1,87 @@
+"""Socket Mode.
+
+The SDK's client closes a socket before it opens the next, so clicks in between are lost, and it hides
+failures by retrying for ever. This one overlaps the two and says when it is down.
+"""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_sdk.web.async_client import AsyncWebClient
+
+from connectors.slack.failures import SLACK_ERRORS, result_of
+from gateway.backoff import doubled
+from gateway.delivery.contract import Retry
+
+_HEARTBEAT_SECONDS = 10
+_LONGEST_PAUSE = 15
+_DROPPED = Retry("the connection to Slack was dropped", after=0.5)
+_SWITCHED_OFF = Retry("Socket Mode is switched off in the app's settings", after=_LONGEST_PAUSE)
+
+
+class SocketMode:
+    def __init__(
+        self, app: AsyncApp, client: AsyncWebClient, app_token: str, session: aiohttp.ClientSession
+    ) -> None:
+        self._app = app
+        self._client = client
+        self._app_token = app_token
+        self._session = session
+
+    async def run(self, report: Callable[[str | None], Awaitable[None]]) -> None:
+        setbacks = 0
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                try:
+                    await self._client.auth_test()  # or a wrong bot token would show only at the first ask
+                    opened = await self._client.apps_connections_open(app_token=self._app_token)
+                    socket = await self._session.ws_connect(opened["url"], heartbeat=_HEARTBEAT_SECONDS)
+                except SLACK_ERRORS as error:
+                    setbacks += 1
+                    result = result_of(error)
+                else:
+                    setbacks = 0
+                    ending: asyncio.Future[Retry | None] = asyncio.get_running_loop().create_future()
+                    tasks.create_task(self._read(socket, ending, report))
+                    if (trouble := await ending) is None:
+                        continue
+                    result = trouble
+                await report(result.error)
+                requested = result.after if isinstance(result, Retry) else None
+                await asyncio.sleep(requested or doubled(setbacks, base=0.5, cap=_LONGEST_PAUSE))
+
+    async def _read(
+        self,
+        socket: aiohttp.ClientWebSocketResponse[Any],
+        ending: asyncio.Future[Retry | None],
+        report: Callable[[str | None], Awaitable[None]],
+    ) -> None:
+        """Sets `ending` when the next socket is needed, and reads on until Slack closes this one."""
+        async with socket, asyncio.TaskGroup() as handlers:
+            async for frame in socket:
+                envelope = frame.json() if frame.type == aiohttp.WSMsgType.TEXT else {}
+                if envelope.get("type") == "hello":
+                    await report(None)
+                elif envelope.get("type") == "disconnect" and not ending.done():
+                    ending.set_result(_SWITCHED_OFF if envelope.get("reason") == "link_disabled" else None)
+                elif "envelope_id" in envelope:
+                    handlers.create_task(self._handle(socket, envelope))
+            if not ending.done():
+                ending.set_result(_DROPPED)
+
+    async def _handle(self, socket: aiohttp.ClientWebSocketResponse[Any], envelope: dict[str, Any]) -> None:
+        response = await self._app.async_dispatch(
+            AsyncBoltRequest(mode="socket_mode", body=envelope["payload"])
+        )
+        if response.status < 500:  # With no ack, Slack sends it again.
+            payload = (
+                {"payload": json.loads(response.body)} if response.status == 200 and response.body else {}
+            )
+            with suppress(*SLACK_ERRORS):
+                await socket.send_json({"envelope_id": envelope["envelope_id"], **payload})

@@ -1,0 +1,104 @@
+"""Posting events."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+from pydantic_core import to_jsonable_python
+from standardwebhooks import Webhook
+
+from connectors.webhooks.settings import Endpoint
+from gateway.clock import system_clock
+from gateway.delivery.contract import (
+    Announce,
+    Outgoing,
+    Result,
+    Retry,
+    Say,
+    Sent,
+    ShowAsk,
+    ShowOutcome,
+    Undeliverable,
+)
+from gateway.delivery.inbox import Inbox
+
+_TIMEOUT = aiohttp.ClientTimeout(total=20)
+_GONE = Undeliverable("the endpoint answered 410 Gone, so it is switched off until Sayso restarts")
+
+
+class WebhookConnector:
+    def __init__(self, endpoints: Mapping[str, Endpoint], inbox: Inbox) -> None:
+        self._endpoints = endpoints
+        self._inbox = inbox
+        self._session = aiohttp.ClientSession(
+            timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+        )
+        self._gone: set[str] = set()
+
+    async def send(self, outgoing: Outgoing) -> Result:
+        if isinstance(outgoing, Say) or outgoing.address not in self._endpoints:
+            return Undeliverable(f"the config has no [webhooks.{outgoing.address}] table any more")
+        if outgoing.address in self._gone:
+            return _GONE
+        endpoint = self._endpoints[outgoing.address]
+        body = json.dumps(self._payload(outgoing))
+        headers = _signed(endpoint, f"msg_{outgoing.key}", body)
+        try:
+            async with self._session.post(
+                endpoint.url, data=body, headers=headers, allow_redirects=False
+            ) as response:
+                status, retry_after = response.status, response.headers.get("Retry-After")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # Other errors quote the URL, whose path or query may be a secret.
+            cause = error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
+            return Retry(f"the endpoint cannot be reached: {cause}")
+        if 200 <= status < 300:
+            return Sent()
+        if status == HTTPStatus.GONE:
+            self._gone.add(outgoing.address)
+            return _GONE
+        hint = "; redirects are not followed, so correct `url`" if 300 <= status < 400 else ""
+        return Retry(f"the endpoint answered {status}{hint}", _seconds(retry_after))
+
+    async def listen(self) -> None:
+        """Receivers answer through the API."""
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def _payload(self, outgoing: ShowAsk | ShowOutcome | Announce) -> dict[str, Any]:
+        if isinstance(outgoing, Announce):
+            payload: dict[str, Any] = outgoing.event.model_dump(mode="json", exclude={"id"})
+        else:
+            ask = outgoing.ask
+            kind = "created" if isinstance(outgoing, ShowAsk) else ask.status
+            payload = to_jsonable_python(
+                {"type": f"ask.{kind}", "timestamp": ask.closed_at or ask.created_at, "data": ask}
+            )
+        if payload["type"] == "ask.created":
+            payload["data"]["answer_url"] = f"{self._inbox.url}/v1/asks/{payload['data']['id']}/answer"
+        return payload
+
+
+def _signed(endpoint: Endpoint, message_id: str, body: str) -> dict[str, str]:
+    now = system_clock()  # The receiver checks it against its own clock.
+    return {
+        "Content-Type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(endpoint.secret.get_secret_value()).sign(message_id, now, body),
+    }
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    if retry_after and retry_after.strip().isdecimal():
+        return float(retry_after)
+    with suppress(ValueError):
+        when: datetime = parsedate_to_datetime(retry_after or "")
+        return (when.replace(tzinfo=when.tzinfo or UTC) - system_clock()).total_seconds()
+    return None

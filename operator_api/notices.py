@@ -1,0 +1,64 @@
+"""Events in words, for notices and for the log."""
+
+from collections.abc import Mapping
+
+from gateway.asks.models import Ask
+from gateway.delivery.contract import Notice
+from gateway.delivery.wording import OUTCOME_SIGNS
+from gateway.durations import format_duration
+from gateway.events import Event
+from gateway.ids import canonical
+from gateway.store import Row
+from gateway.text import clip, one_line
+from scheduler.models import Run
+
+_EXCERPT = 600
+_SIGNS = OUTCOME_SIGNS | {"verified": "✅", "failed": "❌", "skipped": "⏭", "undelivered": "⚠", "down": "⚠"}
+_FACTS = ("id", "name", "person", "channel", "address", "reason", "error", "problem")
+
+
+def job_of(event: Row) -> str | None:
+    match event.type.partition(".")[0], event.data:
+        case ("run", {"job": name}) | ("job", {"name": name}):
+            return canonical(name)
+        case "ask", {"run_id": str(), "source": source}:
+            return canonical(source.removeprefix("job "))
+    return None
+
+
+def notice_for(event: Event) -> Notice:
+    kind, _, what = event.type.partition(".")
+    sign = _SIGNS.get(what, "🔔")
+    if kind == "run":
+        return _about_run(sign, Run.model_validate(event.data))
+    if kind == "ask" and "title" in event.data:
+        ask = Ask.model_validate(event.data)
+        state = {"created": "is waiting", "undelivered": "has reached nobody"}.get(what, ask.outcome)
+        facts = {"From": ask.source, "Ask": ask.id, "Response": ask.remark}
+        return Notice(f"{sign} {ask.kind.capitalize()} {state}", _filled(facts), clip(ask.title, _EXCERPT))
+    return Notice(
+        f"{sign} {event.type}", _filled({name.capitalize(): event.data.get(name) for name in _FACTS})
+    )
+
+
+def in_one_line(event: Event) -> str:
+    data = event.data
+    decider = data["decisions"][-1] if data.get("decisions") else data
+    by = decider.get("person") and "channel" in decider and f"by {decider['person']} via {decider['channel']}"
+    subject = (data.get("id"), data.get("job"), data.get("name"), data.get("title"))
+    parts = (*subject, by, data.get("reason"), data.get("error"), data.get("problem"))
+    return " · ".join(one_line(part, 200) for part in parts if part)
+
+
+def _about_run(sign: str, run: Run) -> Notice:
+    took = (
+        run.started_at
+        and run.finished_at
+        and format_duration((run.finished_at - run.started_at).total_seconds())
+    )
+    facts = {"Duration": took, "Attempts": run.attempts, "Reason": run.reason, "Run": run.id}
+    return Notice(f"{sign} {run.job} {run.status}", _filled(facts), clip(run.output.strip(), _EXCERPT))
+
+
+def _filled(facts: Mapping[str, object]) -> dict[str, str]:
+    return {name: one_line(str(value), 200) for name, value in facts.items() if value}
