@@ -1,6 +1,7 @@
 """On one machine: gives due runs to the worker, up to the limit, and cleans up after a crash."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime
 
 from gateway.config import Config
@@ -11,25 +12,23 @@ from scheduler.stretch import Interrupted, Stretch
 from scheduler.worker import Worker
 
 
-async def recover(store: Store, queue: RunQueue, only_run: str | None = None) -> None:
+async def recover(store: Store, queue: RunQueue, share: Share) -> None:
     """End what a dead process left running, and queue its runs again. No live worker may hold them."""
-    held = await store.read(queue.held, Share(only_run))
+    held = await store.read(queue.held, share)
     await asyncio.gather(
-        *(asyncio.to_thread(processes.end_orphans, each.mark, leader) for each, leader in held)
+        *(asyncio.to_thread(processes.end_orphans, mark, leader) for _, mark, leader in held)
     )
-    for stretch, _ in held:
-        await store.write(queue.release, stretch, Interrupted(), 0)
+    for stretch, _, _ in held:
+        await store.write_eventually(queue.release, stretch, Interrupted(), 0)
 
 
 class Dispatcher:
-    def __init__(
-        self, config: Config, store: Store, queue: RunQueue, worker: Worker, only_run: str | None = None
-    ) -> None:
+    def __init__(self, config: Config, store: Store, queue: RunQueue, worker: Worker, share: Share) -> None:
         self._settings = config.scheduler
         self._store = store
         self._queue = queue
         self._worker = worker
-        self._only_run = only_run
+        self._share = share
         self._under_way: dict[asyncio.Task[None], tuple[Stretch, asyncio.Event]] = {}
         self._taking = asyncio.Lock()
         self._closed = False
@@ -41,6 +40,12 @@ class Dispatcher:
     @property
     def idle(self) -> bool:
         return not self._under_way
+
+    async def take_over(self, run_id: str) -> None:
+        """A run that was left out of our share is now ours."""
+        await recover(self._store, self._queue, Share(only_run=run_id))
+        self._share = replace(self._share, not_runs=set(self._share.not_runs) - {run_id})
+        self._store.changes.announce()
 
     async def take_no_more(self) -> None:
         async with self._taking:
@@ -63,7 +68,7 @@ class Dispatcher:
             free = 0 if self._closed else self._settings.concurrency - len(self._under_way)
             if not free:
                 return None
-            share = Share(self._only_run, [stretch.job for stretch, _ in self._under_way.values()])
+            share = replace(self._share, busy_jobs=[stretch.job for stretch, _ in self._under_way.values()])
             due = await self._store.read(self._queue.next_due, share)
             if due and due <= self._store.clock():
                 for claim in await self._store.write(self._queue.claim, share, free):

@@ -3,7 +3,7 @@
 from gateway.asks.models import AskRequest
 from gateway.store import Row, Tx
 from gateway.text import clip
-from scheduler.ledger import Ledger, record_begun, step_named
+from scheduler.ledger import Ledger, record_begun
 from scheduler.stretch import Failed, Finished, Outcome, Parked, Stretch
 from scheduler.tables import steps
 
@@ -22,15 +22,15 @@ def note_interruption(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
 
 def forget_parked_steps(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
     """A step that was on its way out to wait for an answer was not cut off."""
-    for step in _unfinished(tx, stretch):
+    for step in unfinished_steps(tx, stretch):
         if step.stretch == stretch.number and ledger.is_waiting(tx, stretch, within=step.name):
-            tx.delete(steps, step_named(stretch, step.name))
+            tx.delete(steps, steps.c.seq == step.seq)
 
 
 def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
     """Settle the steps that were cut off. None if the runner may go ahead."""
     # Outermost first: what is said about a step also settles the steps inside it.
-    while unfinished := _unfinished(tx, stretch):
+    while unfinished := unfinished_steps(tx, stretch):
         step = unfinished[0]
         ask = ledger.ask(tx, stretch, f"interrupted:{step.name}:{step.stretch}", _question(step, stretch))
         if ask.status == "pending":
@@ -39,20 +39,20 @@ def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
             return Failed(f"{_subject(step, stretch)} was interrupted; {ask.summary}", retryable=False)
         for inner in unfinished:
             if inner.name.startswith(f"{step.name}/"):
-                tx.delete(steps, step_named(stretch, inner.name))
+                tx.delete(steps, steps.c.seq == inner.seq)
         if ask.answer == RUN_AGAIN:
-            tx.delete(steps, step_named(stretch, step.name))
+            tx.delete(steps, steps.c.seq == step.seq)
         else:
             done = {"exit_status": 0, "output": b"", "truncated": True, "finished_at": tx.now}
-            tx.update(steps, step_named(stretch, step.name), **done)
+            tx.update(steps, steps.c.seq == step.seq, **done)
     if ledger.result_of(tx, stretch, _WHOLE_COMMAND):
         return Finished("The command was interrupted, and a person said to treat it as done.")
     return None
 
 
-def _unfinished(tx: Tx, stretch: Stretch) -> list[Row]:
+def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
     begun = steps.select().where(steps.c.run_id == stretch.run_id, steps.c.exit_status.is_(None))
-    return sorted(tx.rows(begun), key=lambda step: (step.name.count("/"), step.started_at, step.name))
+    return list(tx.rows(begun.order_by(steps.c.seq)))
 
 
 def _subject(step: Row, stretch: Stretch) -> str:

@@ -1,10 +1,13 @@
-"""The ledger: what a run has done and asked, so that starting it again repeats none of it."""
+"""The ledger: what a run has done and asked, so that starting it again repeats none of it.
+
+Steps nest, and a step's name is its path: "deploy/copy" runs inside "deploy".
+"""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import accumulate, count
 from typing import Literal
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, func, select
 
 from gateway.asks.models import Ask, AskRequest
 from gateway.asks.service import Asks
@@ -12,6 +15,9 @@ from gateway.errors import Conflict
 from gateway.store import Row, Tx
 from scheduler.stretch import Stretch
 from scheduler.tables import run_asks, steps
+
+_WITHOUT_WORDING = {"title": "", "body": None, "timeout": None}
+_UNFINISHED = steps.c.exit_status.is_(None)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,10 @@ class StepResult:
     truncated: bool = False
 
 
-Clearance = StepResult | Literal["run", "wait"]
+@dataclass(frozen=True)
+class Replay:
+    result: StepResult
+    same_command: bool
 
 
 class Ledger:
@@ -31,23 +40,16 @@ class Ledger:
     def ask(self, tx: Tx, stretch: Stretch, key: str, request: AskRequest, step: str = "") -> Ask:
         """The ask that this run knows by `key`, opened on the first call."""
         stretch.require_current(tx)
-        if entry := tx.row(run_asks.select().where(_ask_named(stretch, key))):
+        _move_past_asks(tx, stretch)
+        this = (run_asks.c.run_id == stretch.run_id, run_asks.c.key == key)
+        if entry := tx.row(run_asks.select().where(*this)):
             ask = self._asks.get(tx, entry.ask_id)
-            tx.update(
-                run_asks, _ask_named(stretch, key), stretch=stretch.number, waiting=ask.status == "pending"
-            )
+            tx.update(run_asks, *this, stretch=stretch.number, waiting=ask.status == "pending", latest=True)
             return ask
         request = request.model_copy(update={"policy": request.policy or stretch.plan.definition.policy})
         ask = self._asks.open(tx, request, stretch.requester)
-        tx.insert(
-            run_asks,
-            run_id=stretch.run_id,
-            key=key,
-            ask_id=ask.id,
-            step=step,
-            stretch=stretch.number,
-            waiting=True,
-        )
+        reached = {"stretch": stretch.number, "waiting": True, "latest": True}
+        tx.insert(run_asks, run_id=stretch.run_id, key=key, ask_id=ask.id, step=step, **reached)
         return ask
 
     def ask_from_script(
@@ -58,8 +60,9 @@ class Ledger:
             # A yes counts only for what was shown. An answer needs only still to be among the options.
             binding = request if request.kind == "approval" else request.model_copy(update=_WITHOUT_WORDING)
             return self.ask(tx, stretch, f"key:{key}:{binding.digest()}", request, step)
-        # The same words twice, as in a loop, are two asks.
-        keys = (f"in:{step}:{request.digest()}:{occurrence}" for occurrence in count(1))
+        # The same words twice are two asks: in a loop, and in a step that the script tries again.
+        tries = [_failures(tx, stretch, name) for name in accumulate(step.split("/"), "{}/{}".format)]
+        keys = (f"in:{step}:{tries}:{request.digest()}:{occurrence}" for occurrence in count(1))
         return self.ask(
             tx, stretch, next(key for key in keys if not _used_up(tx, stretch, key)), request, step
         )
@@ -78,58 +81,60 @@ class Ledger:
         entries = tx.rows(run_asks.select().where(_reached(stretch), run_asks.c.waiting))
         return any(not within or f"{entry.step}/".startswith(f"{within}/") for entry in entries)
 
-    def last_ask(self, tx: Tx, stretch: Stretch) -> Ask | None:
-        reached = {entry.ask_id for entry in tx.rows(run_asks.select().where(_reached(stretch)))}
-        return next(
-            (ask for ask in reversed(self._asks.of_run(tx, stretch.run_id)) if ask.id in reached), None
-        )
+    def ended_at_ask(self, tx: Tx, stretch: Stretch) -> Ask | None:
+        """The stretch's last ask, if no step has begun since."""
+        ask_id = tx.value(select(run_asks.c.ask_id).where(_reached(stretch), run_asks.c.latest))
+        return self._asks.get(tx, ask_id) if ask_id else None
 
     def result_of(self, tx: Tx, stretch: Stretch, name: str) -> StepResult | None:
-        step = tx.row(steps.select().where(step_named(stretch, name), steps.c.exit_status.is_not(None)))
+        step = tx.row(steps.select().where(_named(stretch, name), ~_UNFINISHED))
         return _result(step) if step else None
 
-    def begin_step(self, tx: Tx, stretch: Stretch, name: str, command: str) -> Clearance:
-        """Commits that the step has begun if it is to run. Else gives its earlier result, or says to wait."""
+    def finished_steps(self, tx: Tx, stretch: Stretch) -> frozenset[str]:
+        rows = tx.rows(select(steps.c.name).where(steps.c.run_id == stretch.run_id, steps.c.exit_status == 0))
+        return frozenset(step.name for step in rows)
+
+    def begin_step(
+        self, tx: Tx, stretch: Stretch, name: str, command: str
+    ) -> Replay | Literal["run", "wait"]:
+        """Commits that the step has begun if it is to run."""
         stretch.require_current(tx)
         if self.is_waiting(tx, stretch):
             return "wait"
-        step = tx.row(steps.select().where(step_named(stretch, name)))
-        if step and _stands(step, stretch, command):
-            tx.update(steps, step_named(stretch, name), stretch=stretch.number)
-            return _result(step)
-        tx.delete(steps, step_named(stretch, name))
+        _move_past_asks(tx, stretch)
+        for earlier in tx.rows(steps.select().where(_named(stretch, name)).order_by(steps.c.seq)):
+            if _stands(earlier, stretch, command):
+                tx.update(steps, steps.c.seq == earlier.seq, stretch=stretch.number)
+                return Replay(_result(earlier), same_command=earlier.command == command)
         record_begun(tx, stretch, name, command)
         return "run"
 
-    def finish_step(self, tx: Tx, stretch: Stretch, name: str, result: StepResult) -> None:
+    def finish_step(self, tx: Tx, stretch: Stretch, name: str, result: StepResult) -> Literal["done", "wait"]:
         stretch.require_current(tx)
-        begun = step_named(stretch, name) & steps.c.exit_status.is_(None)
-        if result.exit_status != 0 and self.is_waiting(tx, stretch, within=name):
-            tx.delete(steps, begun)  # It stopped for an answer, and starts again with the run.
-        elif not tx.update(steps, begun, **vars(result), finished_at=tx.now):
+        if self.is_waiting(tx, stretch, within=name):
+            # Whatever its exit status, it has not had its answer. It starts again with the run.
+            tx.delete(steps, _named(stretch, name), _UNFINISHED)
+            return "wait"
+        if not tx.update(steps, _named(stretch, name), _UNFINISHED, **vars(result), finished_at=tx.now):
             raise Conflict(f"step {name!r} is not under way, so it cannot finish")
-
-
-_WITHOUT_WORDING = {"title": "", "body": None, "timeout": None}
+        inside = (steps.c.run_id == stretch.run_id, steps.c.name.startswith(f"{name}/", autoescape=True))
+        tx.update(steps, *inside, steps.c.exit_status != 0, replay_in_attempt=None)
+        return "done"
 
 
 def record_begun(tx: Tx, stretch: Stretch, name: str, command: str) -> None:
-    place = {"run_id": stretch.run_id, "attempt": stretch.attempt, "stretch": stretch.number}
+    place = {"run_id": stretch.run_id, "replay_in_attempt": stretch.attempt, "stretch": stretch.number}
     tx.insert(steps, name=name, command=command, started_at=tx.now, **place)
 
 
-def step_named(stretch: Stretch, name: str) -> ColumnElement[bool]:
-    return (steps.c.run_id == stretch.run_id) & (steps.c.name == name)
-
-
 def _stands(step: Row, stretch: Stretch, command: str) -> bool:
-    """Whether an earlier result is the answer to running this step now."""
+    """Whether this earlier execution is the answer to running the step now."""
     if step.exit_status is None:
-        raise Conflict(f"step {step.name!r} has begun and not reported its end; give each step its own name")
+        raise Conflict(f"step {step.name!r} is still running or was killed, so it cannot start again here")
     met_already = step.stretch == stretch.number
     if step.exit_status != 0:
-        # A resumed script must take the same path as before. A retry, ours or its own, tries anew.
-        return step.attempt == stretch.attempt and not met_already
+        # A resumed script must meet the same failures in the same order. Past them, it tries anew.
+        return step.replay_in_attempt == stretch.attempt and not met_already
     if met_already and step.command != command:
         raise Conflict(
             f"step {step.name!r} has already run with another command; give each step its own name"
@@ -137,16 +142,26 @@ def _stands(step: Row, stretch: Stretch, command: str) -> bool:
     return True
 
 
+def _failures(tx: Tx, stretch: Stretch, name: str) -> int:
+    failed = (_named(stretch, name), steps.c.exit_status != 0, steps.c.replay_in_attempt == stretch.attempt)
+    failures: int = tx.value(select(func.count()).where(*failed))
+    return failures
+
+
 def _result(step: Row) -> StepResult:
     return StepResult(step.exit_status, step.output, step.truncated)
 
 
-def _ask_named(stretch: Stretch, key: str) -> ColumnElement[bool]:
-    return (run_asks.c.run_id == stretch.run_id) & (run_asks.c.key == key)
+def _named(stretch: Stretch, name: str) -> ColumnElement[bool]:
+    return (steps.c.run_id == stretch.run_id) & (steps.c.name == name)
 
 
 def _reached(stretch: Stretch) -> ColumnElement[bool]:
     return (run_asks.c.run_id == stretch.run_id) & (run_asks.c.stretch == stretch.number)
+
+
+def _move_past_asks(tx: Tx, stretch: Stretch) -> None:
+    tx.update(run_asks, _reached(stretch), run_asks.c.latest, latest=False)
 
 
 def _used_up(tx: Tx, stretch: Stretch, key: str) -> bool:

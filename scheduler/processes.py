@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-MARK_VARIABLE = "SAYSO_MARK"
+MARK_VARIABLE, STEP_VARIABLE = "SAYSO_MARK", "SAYSO_STEP"
 
 _GRACE_SECONDS = 2
 _GONE = (psutil.Error, ProcessLookupError, PermissionError)
@@ -31,20 +31,33 @@ class Leader(NamedTuple):
         return now is not None and abs(now.started - self.started) < 2
 
 
-def end_group(group: int, mark: str | None = None) -> None:
+class Mark(NamedTuple):
+    """Finds a stretch's processes by their environment, even those that have left its group."""
+
+    value: str
+    finished_steps: frozenset[str]
+    """What one of these left running, such as a service, is its finished work."""
+
+    def is_on(self, process: psutil.Process) -> bool:
+        environment = process.environ()
+        spared = environment.get(STEP_VARIABLE) in self.finished_steps
+        return environment.get(MARK_VARIABLE) == self.value and not spared
+
+
+def end_group(group: int, mark: Mark | None = None) -> None:
     """End a process group and, given a mark, those that carry it but have left the group. Blocks."""
     if mark or _group_exists(group):
         _end({group}, mark)
 
 
-def end_orphans(mark: str, leader: Leader | None) -> None:
+def end_orphans(mark: Mark, leader: Leader | None) -> None:
     """End what a dead worker left behind. A stored id may have been reused, so it needs proof. Blocks."""
     groups = {_group_of(process) for process in _members(set(), mark)}
     ours = leader and (leader.is_alive() or leader.pid in groups)
     _end({leader.pid} if leader and ours else set(), mark)
 
 
-def _end(groups: set[int], mark: str | None) -> None:
+def _end(groups: set[int], mark: Mark | None) -> None:
     for signum in (signal.SIGTERM, signal.SIGKILL):
         deadline = time.monotonic() + _GRACE_SECONDS
         signalled: set[psutil.Process] = set()
@@ -62,12 +75,12 @@ def _end(groups: set[int], mark: str | None) -> None:
             return
 
 
-def _members(groups: set[int], mark: str | None) -> set[psutil.Process]:
+def _members(groups: set[int], mark: Mark | None) -> set[psutil.Process]:
     members = set()
     for pid in set(psutil.pids()) - {os.getpid()}:
         with suppress(*_GONE):
             process = psutil.Process(pid)
-            belongs = _group_of(process) in groups or (mark and process.environ().get(MARK_VARIABLE) == mark)
+            belongs = _group_of(process) in groups or (mark and mark.is_on(process))
             if belongs and process.status() != psutil.STATUS_ZOMBIE:
                 members.add(process)
     return members

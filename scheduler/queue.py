@@ -13,7 +13,7 @@ from gateway.secrets import hash_token, new_token
 from gateway.store import Row, Tx
 from scheduler import interruptions, transitions
 from scheduler.ledger import Ledger
-from scheduler.processes import Leader
+from scheduler.processes import Leader, Mark
 from scheduler.runs import Runs
 from scheduler.stretch import Failed, Finished, Interrupted, Outcome, Parked, Stretch
 from scheduler.tables import attempts, runs
@@ -32,11 +32,12 @@ class Share:
     """The runs that one dispatcher may take."""
 
     only_run: str | None = None
+    not_runs: Collection[str] = ()
     busy_jobs: Collection[str] = ()
     """A cancelled run's processes take a moment to end, and its job's next run waits for that."""
 
     def holds(self) -> ColumnElement[bool]:
-        free = runs.c.job.not_in(self.busy_jobs)
+        free = runs.c.job.not_in(self.busy_jobs) & runs.c.id.not_in(self.not_runs)
         return free & (runs.c.id == self.only_run) if self.only_run else free
 
 
@@ -56,17 +57,23 @@ class RunQueue:
         due = runs.select().where(runs.c.due_at <= tx.now, share.holds()).order_by(runs.c.due_at, runs.c.seq)
         return [claim for run in tx.rows(due.limit(limit)) if (claim := self._take(tx, run))]
 
-    def held(self, tx: Tx, share: Share) -> list[tuple[Stretch, Leader | None]]:
+    def held(self, tx: Tx, share: Share) -> list[tuple[Stretch, Mark, Leader | None]]:
         """Stretches that have not been released. With no worker alive, these are a crash's leavings."""
         rows = tx.rows(runs.select().where(runs.c.token_hash.is_not(None), share.holds()))
-        return [(Stretch.of(run), run.process and Leader(*run.process)) for run in rows]
+        return [
+            (stretch := Stretch.of(run), self.mark(tx, stretch), run.process and Leader(*run.process))
+            for run in rows
+        ]
+
+    def mark(self, tx: Tx, stretch: Stretch) -> Mark:
+        return Mark(stretch.mark, self._ledger.finished_steps(tx, stretch))
 
     def note_process(self, tx: Tx, stretch: Stretch, leader: Leader) -> None:
         tx.update(runs, runs.c.id == stretch.run_id, runs.c.stretch == stretch.number, process=list(leader))
 
     def release(self, tx: Tx, stretch: Stretch, outcome: Outcome, worked: float) -> None:
         """Call once the stretch's processes are gone."""
-        output = self._config.secrets.redact(outcome.output)
+        output = self._storable(outcome.output)
         kept = {"output": output} if output else {}
         this = (runs.c.id == stretch.run_id, runs.c.stretch == stretch.number, runs.c.token_hash.is_not(None))
         for run in tx.update(runs, *this, token_hash=None, process=None, **kept):
@@ -74,6 +81,10 @@ class RunQueue:
             if run.status == "running":
                 interruptions.forget_parked_steps(tx, self._ledger, stretch)
                 self._settle(tx, run, stretch, outcome)
+
+    def _storable(self, text: str) -> str:
+        """A server's error or a model's answer can hold half an emoji, which no database takes."""
+        return self._config.secrets.redact(text).encode(errors="replace").decode().replace("\0", "?")
 
     def _take(self, tx: Tx, run: Row) -> Claim | None:
         values = {}
@@ -102,6 +113,8 @@ class RunQueue:
 
     def _settle(self, tx: Tx, run: Row, stretch: Stretch, outcome: Outcome) -> None:
         match outcome:
+            case Finished() if interruptions.unfinished_steps(tx, stretch):
+                transitions.move(tx, run, "queued", reason="it ended with a step cut off")
             case Finished():
                 self._runs.end(tx, run, "verified", None)
             case Parked():
@@ -115,7 +128,7 @@ class RunQueue:
                 self._fail(tx, run, stretch, outcome)
 
     def _fail(self, tx: Tx, run: Row, stretch: Stretch, failure: Failed) -> None:
-        reason = self._config.secrets.redact(failure.reason)
+        reason = self._storable(failure.reason)
         if not should_retry(run.attempts, retries=run.retries, retryable=failure.retryable):
             self._runs.end(tx, run, "failed", reason)
             return

@@ -3,12 +3,14 @@
 import asyncio
 import subprocess
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
+from gateway.errors import StoreError
 from gateway.store.changes import wait_for
 from scheduler import processes
-from scheduler.processes import MARK_VARIABLE, Leader
+from scheduler.processes import STEP_VARIABLE, Leader, Mark
 
 # Waits for a line before it starts the command, so that no crash leaves a process that is not on record.
 _HELD_SHELL = ("/bin/sh", "-c", 'read -r _ && exec /bin/sh -c "$0" </dev/null')
@@ -48,8 +50,13 @@ class _Capture(asyncio.SubprocessProtocol):
 
 class Shell:
     def __init__(
-        self, folder: Path, environment: Mapping[str, str], on_start: Callable[[Leader], Awaitable[None]]
+        self,
+        folder: Path,
+        environment: Mapping[str, str],
+        on_start: Callable[[Leader], Awaitable[None]],
+        mark: Callable[[], Awaitable[Mark]],
     ) -> None:
+        self._mark = mark
         self._folder = folder
         self._environment = environment
         self._on_start = on_start
@@ -68,7 +75,7 @@ class Shell:
             *_HELD_SHELL,
             command,
             cwd=self._folder,
-            env={**self._environment, "SAYSO_STEP": step},
+            env={**self._environment, STEP_VARIABLE: step},
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
@@ -78,13 +85,14 @@ class Shell:
                 cast(asyncio.WriteTransport, transport.get_pipe_transport(0)).write(b"\n")
             await capture.exited.wait()
         finally:
-            mark = None if capture.exited.is_set() else self._environment[MARK_VARIABLE]
-            await _to_the_end(self._clean_up(transport, capture, mark))
+            await _to_the_end(self._clean_up(transport, capture))
         status = transport.get_returncode() or 0
         return status if status >= 0 else 128 - status
 
-    @staticmethod
-    async def _clean_up(transport: asyncio.SubprocessTransport, capture: _Capture, mark: str | None) -> None:
+    async def _clean_up(self, transport: asyncio.SubprocessTransport, capture: _Capture) -> None:
+        mark = None
+        with suppress(StoreError):  # The group must end even so.
+            mark = None if capture.exited.is_set() else await self._mark()
         await asyncio.to_thread(processes.end_group, transport.get_pid(), mark)
         await wait_for(capture.exited, _DRAIN_SECONDS)
         await wait_for(capture.drained, _DRAIN_SECONDS)

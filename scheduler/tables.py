@@ -117,20 +117,24 @@ attempts = Table(
     Column("finished_at", Instant),
 )
 
-# The ledger of side effects. A row with no exit status has begun, and its end is unknown.
+# The ledger of side effects, a row for each execution. With no exit status, its end is unknown.
 steps = Table(
     "steps",
     metadata,
-    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("seq", Serial, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
+    Column("name", Text, nullable=False),
     Column("command", Text, nullable=False),
-    Column("attempt", Integer, nullable=False),
+    # A success is replayed for good, a failure only in this attempt.
+    Column("replay_in_attempt", Integer),
+    # The last stretch to reach it.
     Column("stretch", Integer, nullable=False),
     Column("exit_status", Integer),
     Column("output", LargeBinary),
     Column("truncated", Boolean),
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
+    Index("ix_steps_name", "run_id", "name"),
 )
 
 # The ledger of asks: which ask stands for which place in the run.
@@ -141,7 +145,8 @@ run_asks = Table(
     Column("key", Text, primary_key=True),
     Column("ask_id", Text, ForeignKey("asks.id"), nullable=False),
     Column("step", Text, nullable=False),
-    # The last stretch to reach this ask, and whether it found it still open.
+    # The last stretch to reach this ask, whether it found it still open, and whether it has gone no further.
     Column("stretch", Integer, nullable=False),
     Column("waiting", Boolean, nullable=False),
+    Column("latest", Boolean, nullable=False),
 )

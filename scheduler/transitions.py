@@ -85,8 +85,9 @@ def _job_after(tx: Tx, job: Row, run: Row) -> dict[str, Any]:
     if run.attempts:
         values["last_run_at"] = tx.now
     if run.status == "verified":
-        # Running a proposed job by hand, with success, approves it.
-        values |= {"approved": True, "last_result": "verified", "verified_runs": job.verified_runs + 1}
+        values |= {"last_result": "verified", "verified_runs": job.verified_runs + 1}
+        # Running a proposed job by hand, with success, approves it; unless it has been rejected or stopped.
+        values["approved"] = job.approved or (run.trigger == "manual" and job.enabled)
     if run.status == "failed":
         values |= {"last_result": "failed", "last_error": run.reason, "failed_runs": job.failed_runs + 1}
     return values

@@ -53,7 +53,7 @@ def job_view(tx: Tx, job: Row) -> Job:
 
 def run_view(tx: Tx, run: Row) -> Run:
     history = attempts.select().where(attempts.c.run_id == run.id).order_by(attempts.c.number)
-    ledger = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.started_at)
+    ledger = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.seq)
     return Run(
         **run._asdict(),
         history=[Attempt(**row._asdict()) for row in tx.rows(history)],

@@ -5,6 +5,7 @@ import importlib
 import logging
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from gateway.config import Config
 from gateway.durations import format_duration
@@ -83,6 +84,7 @@ class Worker:
             self._config.worktree,
             environment,
             on_start=lambda leader: self._store.write_eventually(self._queue.note_process, stretch, leader),
+            mark=lambda: self._store.read(self._queue.mark, stretch),
         )
         return Context(stretch, self._config, self._store, self._ledger, shell)
 
@@ -91,6 +93,13 @@ async def _runner_for(plan: Plan) -> Runner:
     if plan.definition.command:
         return run_command
     # The first import takes seconds, which should neither stall the daemon nor count as the run's work.
-    agent = await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent")
+    try:
+        agent = await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent")
+    except ImportError as error:
+        return partial(_fail, f"the agent's libraries cannot be loaded ({error}); reinstall Sayso")
     runner: Runner = agent.run_agent
     return runner
+
+
+async def _fail(reason: str, context: Context) -> Outcome:
+    return Failed(reason, retryable=False)

@@ -13,7 +13,6 @@ from connectors.email.settings import EmailSettings
 from gateway.backoff import doubled
 from gateway.clock import system_clock
 from gateway.delivery.inbox import Inbox
-from gateway.errors import StoreError
 from gateway.fields import View
 
 log = logging.getLogger(__name__)
@@ -91,7 +90,5 @@ class Watcher:
             raise
         try:
             await self._intake.take(raw, whole=len(raw) < _LARGEST)
-        except StoreError:
-            raise
         except Exception as error:  # One message that we cannot read must not block those behind it.
             log.warning("email: skipped message %s, which cannot be read (%s)", uid, type(error).__name__)

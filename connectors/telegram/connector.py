@@ -8,11 +8,12 @@ import logging
 import time
 import warnings
 from contextlib import suppress
+from typing import Any
 
 from telegram import Bot, Update
 from telegram.error import Conflict, TelegramError
 from telegram.request import HTTPXRequest
-from telegram.warnings import PTBDeprecationWarning
+from telegram.warnings import PTBUserWarning
 
 from connectors.telegram import failures, render
 from connectors.telegram.sender import Sender
@@ -24,8 +25,8 @@ from gateway.delivery.inbox import Inbox
 
 log = logging.getLogger(__name__)
 
-# `retry_after` is changing from seconds to a timedelta, and we take either.
-warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
+# We take `retry_after` as seconds or as a timedelta, and `_poll` says why it goes round `get_updates`.
+warnings.filterwarnings("ignore", ".*(retry_after|Bot.getUpdates)", PTBUserWarning)
 
 _POLL_SECONDS = 25
 # Telegram keeps a button press for 150 s, so a long pause would lose some.
@@ -64,7 +65,7 @@ class TelegramConnector:
                 started = time.monotonic()
                 try:
                     await self._identify()
-                    updates = await self._bot.get_updates(offset, timeout=wait, allowed_updates=KINDS)
+                    updates = await self._poll(offset, wait)
                 except TelegramError as error:
                     setbacks += 1
                     wait = _POLL_SECONDS if isinstance(error, Conflict) else 0
@@ -77,7 +78,7 @@ class TelegramConnector:
                     if toast := await self._take(update):
                         toasts.create_task(self._show(toast))
                 # The next poll confirms these. Then we forget the offset, since ids can start anew.
-                offset = updates[-1].update_id + 1 if updates else None
+                offset = updates[-1]["update_id"] + 1 if updates else None
                 if wait and not updates:  # A proxy that cuts polls short must not make us spin.
                     await asyncio.sleep(started + 0.2 - time.monotonic())
                 setbacks, wait = 0, _POLL_SECONDS
@@ -91,11 +92,16 @@ class TelegramConnector:
             await self._bot.get_me()
             self._identified = True
 
-    async def _take(self, update: Update) -> Toast | None:
+    async def _poll(self, offset: int | None, wait: int) -> Any:
+        """Unparsed, since `get_updates` fails as a whole for one update that the library does not know."""
+        arguments = {"timeout": wait, "allowed_updates": KINDS} | ({"offset": offset} if offset else {})
+        return await self._bot.do_api_request("getUpdates", arguments, read_timeout=wait + 10)
+
+    async def _take(self, update: dict[str, Any]) -> Toast | None:
         try:
-            return await self._reader.take(update)
-        except Exception:  # One update that we cannot read must not block those behind it.
-            log.exception("telegram: skipped update %s", update.update_id)
+            return await self._reader.take(Update.de_json(update, self._bot))
+        except Exception as error:  # One update that we cannot read must not block those behind it.
+            log.warning("telegram: skipped update %s, which cannot be read: %r", update["update_id"], error)
             return None
 
     async def _show(self, toast: Toast) -> None:

@@ -71,7 +71,7 @@ class UpdateReader:
         elif ask_id and message.text:
             await self._inbox.respond(incoming, ask_id, Typed(message.text))
         elif ask_id:
-            await self._inbox.reply(incoming, "Nothing was decided: only text can be an answer.")
+            await self._inbox.reply(incoming, "Nothing was decided: only text can be an answer.", ask_id)
         elif private:
             known = self._inbox.person(account)
             await self._inbox.reply(

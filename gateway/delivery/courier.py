@@ -24,7 +24,6 @@ from gateway.delivery.contract import (
     Undeliverable,
 )
 from gateway.delivery.outbox import Lane
-from gateway.errors import StoreError
 from gateway.events import Event
 from gateway.secrets import Secrets
 from gateway.store import Row, Store, Tx
@@ -86,13 +85,10 @@ class Courier:
 
     async def _send_next(self, lane: Lane) -> None:
         try:
-            if work := await self._store.read(self._next, lane):
+            if work := await self._store.read_eventually(self._next, lane):
                 delivery, outgoing = work
                 result = await self._attempt(lane, outgoing)
                 await self._store.write_eventually(self._record, lane, delivery, result)
-        except StoreError as error:
-            log.error("%s", error)
-            await asyncio.sleep(1)
         finally:
             self._busy.remove(lane)
             self._store.changes.announce()

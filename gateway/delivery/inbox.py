@@ -67,14 +67,14 @@ class Inbox:
         return actor.person if actor.known else None
 
     async def get_ask(self, ask_id: str) -> Ask:
-        return await self._store.read(self._asks.get, ask_id)
+        return await self._store.read_eventually(self._asks.get, ask_id)
 
     async def ask_shown_in(self, message: str) -> str | None:
-        return await self._store.read(outbox.ask_shown_in, self._channel, message)
+        return await self._store.read_eventually(outbox.ask_shown_in, self._channel, message)
 
     async def copy_with_key(self, key: str) -> Copy | None:
         """Works from the moment that the message is queued, so it needs no record of the sending."""
-        row = await self._store.read(outbox.with_key, self._channel, key)
+        row = await self._store.read_eventually(outbox.with_key, self._channel, key)
         return Copy(row.ask_id, row.address) if row and row.ask_id and row.purpose != "notice" else None
 
     async def adopt(self, ask_id: str, incoming: Incoming, message: str) -> None:
@@ -133,7 +133,7 @@ class Inbox:
         await self._store.write_eventually(outbox.revive, Lane(self._channel, address))
 
     async def recall(self, name: str) -> Any:
-        return await self._store.read(state.recall, self._channel, name)
+        return await self._store.read_eventually(state.recall, self._channel, name)
 
     async def remember(self, name: str, value: Any) -> None:
         """Keep a JSON value across restarts."""

@@ -70,7 +70,9 @@ def adopt(tx: Tx, ask_id: str, at: Destination, message: str) -> None:
 
 
 def revive(tx: Tx, lane: Lane) -> None:
-    """The destination takes messages again: send it the open asks that it missed."""
+    """The destination takes messages again: send it the open asks and the outcomes that it missed."""
+    outcomes = (deliveries.c.status == "failed", deliveries.c.purpose == "outcome")
+    tx.update(deliveries, lane.holds(), *outcomes, status="pending", due_at=tx.now)
     failed = deliveries.select().join(asks).where(lane.holds(), deliveries.c.status == "failed", _SHOWS_ASK)
     for missed in tx.rows(failed.where(asks.c.status == "pending")):
         if not tx.row(_copies(missed.ask_id, lane).where(deliveries.c.status != "failed")):
@@ -78,7 +80,9 @@ def revive(tx: Tx, lane: Lane) -> None:
 
 
 def ask_shown_in(tx: Tx, channel: str, message: str) -> str | None:
-    where = (deliveries.c.channel == channel, deliveries.c.message == message, _SHOWS_ASK)
+    """A reply of ours about an ask counts too, since people answer the hint that they were given."""
+    ours = deliveries.c.purpose.in_(("ask", "reply")) & (deliveries.c.status == "sent")
+    where = (deliveries.c.channel == channel, deliveries.c.message == message, ours)
     ask_id: str | None = tx.value(select(deliveries.c.ask_id).where(*where))
     return ask_id
 

@@ -93,12 +93,12 @@ class Store:
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """For the record of something that has already happened: outlasts a full disk or a long lock."""
-        while True:
-            try:
-                return await self.write(work, *args, **kwargs)
-            except StoreError as error:
-                log.error("%s", error)
-                await asyncio.sleep(_PAUSE_AFTER_FAILURE)
+        return await _eventually(lambda: self.write(work, *args, **kwargs))
+
+    async def read_eventually(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await _eventually(lambda: self.read(work, *args, **kwargs))
 
     async def keep_up(self, step: Callable[[], Awaitable[datetime | None]], tick: float) -> NoReturn:
         """Call `step` after each change and at the time that it returns.
@@ -107,12 +107,7 @@ class Store:
         """
         while True:
             changed = self.changes.next()
-            try:
-                due = await step()
-            except StoreError as error:
-                log.error("%s", error)
-                await asyncio.sleep(_PAUSE_AFTER_FAILURE)
-                continue
+            due = await _eventually(step)
             await wait_for(changed, tick if due is None else min(tick, (due - self.clock()).total_seconds()))
 
     async def notice_other_processes(self) -> NoReturn:
@@ -127,3 +122,12 @@ class Store:
                     seen = version
                     self.changes.announce()
                 await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _eventually(attempt: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        try:
+            return await attempt()
+        except StoreError as error:
+            log.error("%s", error)
+            await asyncio.sleep(_PAUSE_AFTER_FAILURE)

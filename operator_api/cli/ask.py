@@ -28,7 +28,14 @@ _TRIES_TO_OPEN = 3
 _PAST_DEADLINE = timedelta(seconds=30)
 
 
-@cli.command()
+def _show_help(ctx: typer.Context, wanted: bool) -> None:
+    if wanted:
+        typer.echo(ctx.get_help())
+        # `sayso ask --approval "$title" && deploy` must not deploy because the title is "--help".
+        raise typer.Exit(2 if "--approval" in sys.argv or "SAYSO_RUN_ID" in os.environ else 0)
+
+
+@cli.command(add_help_option=False)
 def ask(
     title: str,
     approval: Annotated[
@@ -43,6 +50,9 @@ def ask(
     timeout: Annotated[str | None, typer.Option(help="When to give up, such as 1h.")] = None,
     key: Annotated[str | None, typer.Option(help="Names the ask, so that repeating it asks once.")] = None,
     json: Json = False,
+    help: Annotated[
+        bool, typer.Option("--help", callback=_show_help, is_eager=True, help="Show this.")
+    ] = False,
 ) -> None:
     """Ask a person, and print the answer. Inside a run this parks the run; outside, it waits.
 

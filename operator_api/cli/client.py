@@ -38,7 +38,7 @@ class Client:
         path: str,
         body: object = None,
         headers: Mapping[str, str] = {},
-        timeout: float = 60,
+        timeout: float | None = 60,
     ) -> Any:
         """A refusal raises Invalid, whose exit status cannot be mistaken for a person's no."""
         try:
@@ -52,9 +52,10 @@ class Client:
             with self._opener.open(request, timeout=timeout) as response:
                 return json.load(response)
         except urllib.error.HTTPError as error:
-            if error.code < 500 and error.headers.get_content_type() == "application/problem+json":
-                raise Invalid(json.load(error)["detail"]) from None
-            cause: object = error
+            ours = error.headers.get_content_type() == "application/problem+json"
+            cause: object = json.load(error)["detail"] if ours else error
+            if ours and error.code < 500:
+                raise Invalid(cause) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", error)
         raise Unreachable(

@@ -158,8 +158,10 @@ def disable(ctx: typer.Context, name: JobName, json: Json = False) -> None:
 def remove(ctx: typer.Context, name: JobName, json: Json = False) -> None:
     """Remove a job and cancel its open run. Its runs and sessions stay."""
     app = open_app(ctx)
+    open_run = app.store.read_now(views.get_job, name).open_run
     job = app.store.write_now(app.jobs.remove, name, OPERATOR)
-    end_leftovers(app)
+    if open_run:
+        end_leftovers(app, open_run)
     if json:
         output.print_json(job)
     else:

@@ -14,6 +14,7 @@ from gateway.store import Tx
 from operator_api.app import App, read_config
 from operator_api.service import roles
 from scheduler.dispatcher import recover
+from scheduler.queue import Share
 
 T = TypeVar("T")
 Q = TypeVar("Q", bound=PageQuery)
@@ -38,11 +39,11 @@ def refuse_inside_a_run() -> None:
         raise NotAllowed("a run may not give approvals or make tokens; use `sayso ask` to ask a person")
 
 
-def end_leftovers(app: App) -> None:
+def end_leftovers(app: App, run_id: str) -> None:
     """A live daemon ends a cancelled run's processes. If it was killed, that falls to us."""
-    with roles.if_nobody_works(app.config.data) as alone:
+    with roles.as_stand_in(app.config.data, run_id) as alone:
         if alone:
-            asyncio.run(recover(app.store, app.queue))
+            asyncio.run(recover(app.store, app.queue, Share(run_id)))
 
 
 def collect(app: App, fetch: Callable[[Tx, Q], Page[T]], query: Q, limit: int | None = None) -> list[T]:

@@ -49,7 +49,7 @@ def cancel(ctx: typer.Context, run_id: RunId, json: Json = False) -> None:
     """End a run and its processes, and withdraw its asks."""
     app = open_app(ctx)
     run = app.store.write_now(app.runs.cancel, run_id, OPERATOR)
-    end_leftovers(app)
+    end_leftovers(app, run.id)
     if json:
         output.print_json(run)
     else:

@@ -10,7 +10,7 @@ from gateway.fields import Filled, Input, Page, Text, View
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
 from scheduler import views
-from scheduler.ledger import StepResult
+from scheduler.ledger import Replay, StepResult
 from scheduler.models import MAX_COMMAND, Run, RunQuery
 from scheduler.stretch import Stretch
 
@@ -32,14 +32,11 @@ class StepEnd(Input):
 
 
 class StepVerdict(View):
-    action: Literal["run", "replay", "wait"]
+    action: Literal["run", "replay", "wait", "done"]
     exit_status: int | None = None
     output: str = Field("", description="Base64.")
     truncated: bool = False
-
-
-class Recorded(View):
-    name: str
+    same_command: bool = True
 
 
 @routes("GET", "/v1/runs", "admin")
@@ -66,24 +63,22 @@ async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
     app = call.app
     command = app.config.secrets.redact(body.command)
     verdict = await app.store.write(app.ledger.begin_step, _own_stretch(call, id), body.name, command)
-    if not isinstance(verdict, StepResult):
+    if not isinstance(verdict, Replay):
         return StepVerdict(action=verdict)
-    output = b64encode(verdict.output).decode()
-    return StepVerdict(
-        action="replay", exit_status=verdict.exit_status, output=output, truncated=verdict.truncated
-    )
+    result = vars(verdict.result) | {"output": b64encode(verdict.result.output).decode()}
+    return StepVerdict(action="replay", same_command=verdict.same_command, **result)
 
 
 @routes("POST", "/v1/runs/{id}/steps/finish", "run")
-async def finish_step(call: Call, id: str, body: StepEnd) -> Recorded:
+async def finish_step(call: Call, id: str, body: StepEnd) -> StepVerdict:
     """After a side effect: record its result."""
     app = call.app
-    output = app.config.secrets.redact(body.output.decode("latin-1")).encode(
-        "latin-1"
-    )  # Any bytes survive this.
-    result = StepResult(body.exit_status, output, body.truncated)
-    await app.store.write(app.ledger.finish_step, _own_stretch(call, id), body.name, result)
-    return Recorded(name=body.name)
+    text = body.output.decode("latin-1")  # Any bytes survive this.
+    result = StepResult(body.exit_status, app.config.secrets.redact(text).encode("latin-1"), body.truncated)
+    stretch = _own_stretch(call, id)
+    return StepVerdict(
+        action=await app.store.write_eventually(app.ledger.finish_step, stretch, body.name, result)
+    )
 
 
 def _own_stretch(call: Call, run_id: str) -> Stretch:

@@ -22,9 +22,14 @@ _LOOK_AROUND_SECONDS = 0.5
 
 def stop_on_signals() -> asyncio.Event:
     stop = asyncio.Event()
+
+    def on_signal(signum: int) -> None:
+        stop.set()
+        signal.signal(signum, signal.SIG_DFL)  # A second one ends us at once, which is as safe as a crash.
+
     for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(signum) != signal.SIG_IGN or signum != signal.SIGHUP:  # nohup keeps its meaning
-            asyncio.get_running_loop().add_signal_handler(signum, stop.set)
+            asyncio.get_running_loop().add_signal_handler(signum, on_signal, signum)
     return stop
 
 
@@ -52,16 +57,14 @@ async def see_through(app: App, run_id: str, on_change: Callable[[Run], None]) -
             await wait_for(changed, _LOOK_AROUND_SECONDS)
         return bool(run.finished_at) or stop.is_set()
 
-    with roles.as_stand_in(data) as standing_in:
+    with roles.as_stand_in(data, run_id) as standing_in:
         if standing_in:
             async with hosting(app, only_run=run_id) as host:
                 while not await ended():
-                    if roles.daemon_is_running(data):
-                        await host.dispatcher.take_no_more()
-                        if host.dispatcher.idle:
-                            break
+                    if roles.daemon_is_running(data) and await host.hand_over():
+                        break
     # From here on we only watch. Taking over from a daemon that is restarting would get in its way.
-    had_daemon = True
+    had_daemon = roles.daemon_is_running(data)
     while not stop.is_set() and not await ended():
         has_daemon = roles.daemon_is_running(data)
         if had_daemon and not has_daemon:

@@ -13,8 +13,10 @@ from gateway.config import Config
 from gateway.store import Store, Tx
 from operator_api.app import App
 from operator_api.http.server import listening
+from operator_api.service import roles
 from operator_api.service.channels import Channels
 from scheduler.dispatcher import Dispatcher, recover
+from scheduler.queue import Share
 from scheduler.worker import Worker
 
 DEFAULT_TICK = 15.0
@@ -24,6 +26,13 @@ DEFAULT_TICK = 15.0
 class Host:
     url: str
     dispatcher: Dispatcher
+    channels: asyncio.Task[None]
+
+    async def hand_over(self) -> bool:
+        """Make way for a daemon. True once nothing of ours is under way."""
+        self.channels.cancel()
+        await self.dispatcher.take_no_more()
+        return self.dispatcher.idle
 
 
 @asynccontextmanager
@@ -36,23 +45,31 @@ async def hosting(
     async with listening(
         app, "127.0.0.1:0" if only_run else app.config.server.listen, channels.receive
     ) as url:
-        await recover(store, app.queue, only_run)
+        share = Share(only_run) if only_run else Share(not_runs=roles.runs_with_a_stand_in(app.config.data))
+        await recover(store, app.queue, share)
         worker = Worker(app.config, store, app.queue, app.ledger, _run_environment(app.config, url))
-        dispatcher = Dispatcher(app.config, store, app.queue, worker, only_run)
+        dispatcher = Dispatcher(app.config, store, app.queue, worker, share)
         loops = [
             store.notice_other_processes(),
             dispatcher.run(tick),
-            channels.run(app.config.server.public_url or url, tick),
+            *(_inherit(app, dispatcher, run_id) for run_id in share.not_runs),
             _timer(store, app.asks.next_expiry, app.asks.expire_due, tick),
             *([] if only_run else [_timer(store, app.jobs.next_due, app.jobs.fire_due, tick)]),
         ]
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(loop) for loop in loops]
-            yield Host(url, dispatcher)
+            talking = group.create_task(channels.run(app.config.server.public_url or url, tick))
+            yield Host(url, dispatcher, talking)
             await dispatcher.drain()
-            await channels.flush()
-            for task in tasks:
+            if not talking.done():
+                await channels.flush()
+            for task in (*tasks, talking):
                 task.cancel()
+
+
+async def _inherit(app: App, dispatcher: Dispatcher, run_id: str) -> None:
+    await roles.until_stand_in_leaves(app.config.data, run_id)
+    await dispatcher.take_over(run_id)
 
 
 async def _timer(

@@ -1,28 +1,24 @@
 """Which process may do what with one data folder.
 
-`daemon.lock` admits one daemon. `work.lock` is held alone by that daemon, or else shared by `jobs run`
-commands that each advance their own run. `channels.lock` picks the one process that talks to the channels.
+`daemon.lock` admits one daemon. With no daemon, a command stands in for it on one run, and holds that run's
+lock meanwhile. Each takes its own lock before it looks at the other's, so both never think a run is theirs.
+`channels.lock` picks the one process that talks to the channels.
 """
 
 import asyncio
-import logging
 import os
-import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
 from gateway.errors import Conflict
 from gateway.locks import file_lock
 
-log = logging.getLogger(__name__)
-
 _RETRY_SECONDS = 0.1
 
 
 def daemon_is_running(data: Path) -> bool:
-    with file_lock(data / "daemon.lock", shared=True) as free:
-        return not free
+    return _is_held(data / "daemon.lock")
 
 
 @asynccontextmanager
@@ -37,44 +33,44 @@ async def as_daemon(data: Path) -> AsyncIterator[None]:
                 "stop it first, or use another config folder"
             ) from None
         (data / "daemon.lock").write_text(str(os.getpid()))
-        await locks.enter_async_context(
-            _once_free(data / "work.lock", "waiting for `sayso jobs run` to hand over")
-        )
         yield
 
 
 @contextmanager
-def as_stand_in(data: Path) -> Iterator[bool]:
-    """Yields False if there is a daemon to do the work."""
-    while not daemon_is_running(data):
-        with file_lock(data / "work.lock", shared=True) as taken:
+def as_stand_in(data: Path, run_id: str) -> Iterator[bool]:
+    """Yields False if a daemon or another command sees to the run."""
+    lock = data / f"{run_id}.lock"
+    with file_lock(lock) as taken:
+        try:
+            yield taken and not daemon_is_running(data)
+        finally:
             if taken:
-                yield True
-                return
-        time.sleep(_RETRY_SECONDS)
-    yield False
+                lock.unlink(missing_ok=True)
 
 
-@contextmanager
-def if_nobody_works(data: Path) -> Iterator[bool]:
-    with file_lock(data / "work.lock") as taken:
-        yield taken
+def runs_with_a_stand_in(data: Path) -> set[str]:
+    return {lock.stem for lock in data.glob("run_*.lock") if _is_held(lock)}
+
+
+async def until_stand_in_leaves(data: Path, run_id: str) -> None:
+    async with _once_free(data / f"{run_id}.lock"):
+        (data / f"{run_id}.lock").unlink(missing_ok=True)
+
+
+def as_channel_keeper(data: Path) -> AbstractAsyncContextManager[None]:
+    return _once_free(data / "channels.lock")
+
+
+def _is_held(path: Path) -> bool:
+    with file_lock(path, shared=True) as free:
+        return not free
 
 
 @asynccontextmanager
-async def as_channel_keeper(data: Path) -> AsyncIterator[None]:
-    async with _once_free(data / "channels.lock"):
-        yield
-
-
-@asynccontextmanager
-async def _once_free(path: Path, notice: str | None = None) -> AsyncIterator[None]:
+async def _once_free(path: Path) -> AsyncIterator[None]:
     while True:
         with file_lock(path) as taken:
             if taken:
                 yield
                 return
-        if notice:
-            log.warning(notice)
-            notice = None
         await asyncio.sleep(_RETRY_SECONDS)

@@ -120,16 +120,18 @@ def upgrade() -> None:
         sa.Column("step", sa.Text(), nullable=False),
         sa.Column("stretch", sa.Integer(), nullable=False),
         sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("latest", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_run_asks_ask_id")),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_run_asks_run_id")),
         sa.PrimaryKeyConstraint("run_id", "key", name=op.f("pk_run_asks")),
     )
     op.create_table(
         "steps",
+        sa.Column("seq", SERIAL, nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("command", sa.Text(), nullable=False),
-        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("replay_in_attempt", sa.Integer(), nullable=True),
         sa.Column("stretch", sa.Integer(), nullable=False),
         sa.Column("exit_status", sa.Integer(), nullable=True),
         sa.Column("output", sa.LargeBinary(), nullable=True),
@@ -137,5 +139,6 @@ def upgrade() -> None:
         sa.Column("started_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_steps_run_id")),
-        sa.PrimaryKeyConstraint("run_id", "name", name=op.f("pk_steps")),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_steps")),
     )
+    op.create_index("ix_steps_name", "steps", ["run_id", "name"], unique=False)

@@ -14,7 +14,7 @@ async def run_command(context: Context) -> Outcome:
         return Parked(output)
     if status == 0:
         return Finished(output)
-    ask = await store.read(ledger.last_ask, stretch)
+    ask = await store.read(ledger.ended_at_ask, stretch)
     if ask and status == EXIT_STATUS[ask.status]:
         # A retry would only be given the same no.
         return Failed(f"{one_line(ask.title, 100)!r} was {ask.summary}", output, retryable=False)

@@ -389,3 +389,29 @@ async def test_a_wrong_token_is_reported_and_not_repeated(tree, telegram, caplog
     error = (await delivery(tree, tree.open_ask(), attempts=1, status="pending")).error
     assert "refused the bot token" in error == await until(lambda: problem(tree))
     assert TOKEN not in error + caplog.text
+
+
+async def test_an_update_that_cannot_be_parsed_blocks_no_other(running, telegram):
+    ask = running.open_ask()
+    message = await telegram.message("Deploy?")
+    telegram.push("message", {"message_id": 1, "date": 1, "chat": {}})
+    telegram.press(ANA, message, "Approve")
+    assert (await running.closed(ask)).status == "approved"
+
+
+async def test_a_reply_to_our_hint_counts_for_its_ask(running, telegram):
+    ask = running.open_ask()
+    hint = await telegram.reply_to(telegram.say(ANA, "hmm", reply_to=await telegram.message("Deploy?")))
+    await delivery(running, ask, purpose="reply", status="sent")
+    telegram.say(ANA, "yes", reply_to=hint)
+    assert (await running.closed(ask)).status == "approved"
+
+
+async def test_an_outcome_that_met_a_blocked_bot_is_shown_after_unblocking(running, telegram):
+    ask = running.open_ask()
+    message = await telegram.message("Deploy?")
+    telegram.blocked.add(ANA)
+    running.respond(ask, decision="approve")
+    await delivery(running, ask, purpose="outcome", status="failed")
+    telegram.unblock(ANA)
+    await shows(message, "Approved")

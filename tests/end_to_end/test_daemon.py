@@ -1,7 +1,9 @@
 """Starting, stopping and killing real daemons."""
 
 import json
+import os
 import signal
+import sys
 
 import pytest
 
@@ -143,3 +145,38 @@ async def test_interrupting_jobs_run_leaves_the_run_parked(real_tree, sayso):
     await running.says("Waiting for an answer")
     result = await running.signal(signal.SIGINT)
     assert (result.status, "stays waiting_answer" in result.err) == (1, True)
+
+
+async def test_recovery_spares_a_service_that_a_finished_step_started(real_tree, sayso):
+    detach = "import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(60)"
+    (real_tree.path / "up").write_text(
+        f"{sys.executable} -c '{detach}' > service & until [ -s service ]; do :; done"
+    )
+    pids = await killed_during(real_tree, sayso, f"sayso step up -- sh up; {HANGS_ONCE}")
+    await sayso.serve()
+    await real_tree.run_is("verified")
+    service = int(real_tree.lines("service")[0])
+    assert (is_alive(service), any(map(is_alive, pids))) == (True, False)
+    os.kill(service, signal.SIGKILL)
+
+
+async def test_a_daemon_starts_beside_a_working_jobs_run_and_inherits_its_run_if_it_dies(real_tree, sayso):
+    real_tree.add_job(approval="manual", command=HANGS_ONCE)
+    by_hand = await sayso.start("jobs", "run", "job")
+    pids = list(map(int, await until(lambda: real_tree.lines("pids"))))
+    await sayso.serve()
+    real_tree.add_job("other")
+    await real_tree.run_is("verified", "other")
+    assert all(map(is_alive, pids))
+    await by_hand.signal(signal.SIGKILL)
+    assert "was interrupted" in (await real_tree.pending_ask()).title
+    assert not any(map(is_alive, pids))
+
+
+async def test_two_jobs_run_commands_on_one_run_do_not_both_work_on_it(real_tree, sayso):
+    real_tree.configure(ONLY_ANA)
+    real_tree.add_job(schedule={"interval": 60}, require_approval=True, command="echo x >> log; sleep 2")
+    first = await sayso.start("jobs", "run", "job", "--as", "ben")
+    await first.says("Waiting for an answer")
+    assert ((await sayso.run("jobs", "run", "job")).status, (await first.result()).status) == (0, 0)
+    assert (real_tree.lines("log"), real_tree.run().attempts) == (["x"], 1)

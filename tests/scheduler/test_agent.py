@@ -217,9 +217,15 @@ async def test_a_final_answer_is_not_requested_twice(running, model, monkeypatch
 
 async def test_a_script_that_the_agent_runs_can_itself_ask(running, model):
     model.will(
-        call("run_command", command="sayso step a -- sh -c 'echo a >> log' && sayso ask Colour"), "Done."
+        call("run_command", command="sayso step a -- sh -c 'echo a >> log' ; sayso ask Colour; true"), "Done."
     )
     running.add_job(prompt="Go.", tool_permissions=ALLOW)
     running.respond(await running.pending_ask(), text="blue")
     await running.run_is("verified")
     assert (model.results(), running.lines("log")) == (["Exit status 0\nblue"], ["a"])
+
+
+async def test_half_an_emoji_from_the_model_does_no_harm(running, model):
+    model.will("Done \ud83d")
+    running.add_job(prompt="Go.")
+    assert (await running.run_is("verified")).output == "Done ?"

@@ -252,3 +252,74 @@ async def test_a_run_cannot_approve_its_own_ask(running):
     )
     await running.pending_ask()
     assert "a run may not give approvals" in running.run().output
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "until sayso step migrate -- sh -c 'echo x >> log; false'; do sayso ask --approval Again; done",
+        "for n in 1 2 3; do sayso step m -- sh -c 'sayso ask --approval Go && ! echo x >> log' || :; done",
+    ],
+    ids=["asking between tries", "asking in each try"],
+)
+async def test_a_scripts_own_retry_loop_runs_once_for_each_yes(running, script):
+    running.add_job(command=f"set -e; {script}")
+    decisions = ["approve", "reject"] if script.startswith("until") else ["approve", "reject", "approve"]
+    for decision in decisions:
+        running.respond(await running.pending_ask(), decision=decision)
+    await until(lambda: running.run().finished_at)
+    assert (len(running.lines("log")), len(running.asks())) == (2, len(decisions))
+
+
+async def test_a_step_that_swallows_the_wait_still_gets_its_answer(running):
+    running.add_job(
+        command="""set -e; where=$(sayso step pick -- sh -c 'sayso ask Where | tr A-Z a-z'); echo $where"""
+    )
+    running.respond(await running.pending_ask(), text="EU")
+    assert (await running.run_is("verified")).output == "eu\n"
+
+
+@pytest.mark.parametrize(
+    ("redirect", "status"), [("> dump", "failed"), (">> log", "verified"), ("", "verified")]
+)
+async def test_output_that_was_not_kept_whole_is_never_passed_off_as_whole(running, redirect, status):
+    running.add_job(
+        command=f"set -e; sayso step dump -- head -c 2000000 /dev/zero {redirect}; sayso ask Go", retries=0
+    )
+    running.respond(await running.pending_ask(), text="go")
+    assert ("over 1 MiB" in ((await running.run_is(status)).reason or "")) == (status == "failed")
+
+
+async def test_a_step_replayed_for_another_command_says_so(running):
+    running.add_job(command="set -e; sayso step tag -- echo $$; sayso ask Go")
+    running.respond(await running.pending_ask(), text="go")
+    assert (
+        "step tag is not run, as it has run before with another command"
+        in (await running.run_is("verified")).output
+    )
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "sayso step pay -- sh -c 'kill -9 $$'",
+        "sayso step pay -- sh -c 'touch begun; exec sleep 60' & until [ -e begun ]; do sleep 0.02; done",
+    ],
+    ids=["killed", "left in the background"],
+)
+async def test_a_step_that_is_cut_off_in_any_way_becomes_a_question(running, script):
+    running.add_job(command=script, backoff=0)
+    assert "step 'pay' was interrupted" in (await running.pending_ask()).title
+
+
+async def test_a_no_that_the_script_got_past_does_not_stop_retries(running):
+    running.add_job(
+        command="sayso ask --approval Purge; sayso step upload -- sh -c 'echo network down; false'"
+    )
+    running.respond(await running.pending_ask(), decision="reject")
+    assert (await running.run_is("backoff")).reason == "exit status 1: network down"
+
+
+async def test_a_title_that_is_the_help_flag_is_no_yes(running):
+    running.add_job(command="sayso ask --approval --help > /dev/null", retries=0)
+    assert (await running.run_is("failed")).reason == "exit status 2"

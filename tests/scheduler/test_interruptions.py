@@ -4,7 +4,7 @@ import pytest
 
 from gateway.people import OPERATOR
 from scheduler.interruptions import FAIL, RUN_AGAIN, TREAT_AS_DONE, review
-from scheduler.ledger import StepResult
+from scheduler.ledger import Replay, StepResult
 from scheduler.stretch import Failed, Finished, Interrupted, Parked
 from tests.scheduler.stepping import claim, release
 
@@ -69,4 +69,4 @@ def test_a_step_and_the_step_inside_it_are_one_question_and_its_neighbour_anothe
     stretch, outcome = reviewed(tree)
     assert (outcome, [ask.body for ask in tree.asks()]) == (None, ["./deploy", "./notify"])
     begun = [tree.write(tree.app.ledger.begin_step, stretch, name, "") for name in ("deploy", "notify")]
-    assert begun == [StepResult(0, b"", truncated=True), "run"]
+    assert begun == [Replay(StepResult(0, b"", truncated=True), same_command=False), "run"]

@@ -170,3 +170,14 @@ def test_a_job_whose_policy_has_left_the_config_fails_its_run(tree, gated):
     tree.configure()
     assert claim(tree) == []
     assert (tree.run().status, tree.run().reason) == ("failed", "no policy 'ops'; the config has: default")
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_run_that_succeeds_does_not_undo_a_rejection(tree, by_hand):
+    tree.add_job()
+    if by_hand:
+        tree.operate("run_now")
+    (stretch,) = claim(tree)
+    tree.operate("reject")
+    release(tree, stretch)
+    assert (tree.run().status, tree.job().status) == ("verified", "proposed")

@@ -72,3 +72,9 @@ def test_a_cancelled_run_stays_cancelled(tree):
     assert (tree.run().status, tree.run().history[0].status) == ("cancelled", "cancelled")
     with pytest.raises(Conflict, match="already cancelled"):
         tree.cancel()
+
+
+def test_text_that_no_database_takes_is_still_recorded(tree):
+    tree.add_job(retries=0)
+    work(tree, Failed("half an emoji \ud83d", "\0"))
+    assert (tree.run().reason, tree.run().output) == ("half an emoji ?", "?")

@@ -111,7 +111,7 @@ LEGALESE = _pattern("confiden|privileg|intended|addressee|recipient|in error|ver
 SAVE_PAPER = _pattern(r"\W*please consider the environment before printing(?: this (?:e-?mail|message))?\W*")
 
 CONTACT_DETAIL = _pattern(
-    r"\S+@\S+|www\.\S+|\S+\.(?:com|org|net|io)\S*|\b(?:tel|phone|mobile|fax|[tmepw])[.:]"
+    _either(r"\S+@\S+|www\.\S+|\S+\.(?:com|org|net|io)\S*", r"\b(?:tel|phone|mobile|fax|[tmepw])[.:]")
 )
 WORD_ON_A_CARD = _pattern(
     _either(

@@ -1,5 +1,6 @@
 """Makes a turn durable: saves each model response before acting on it, and keeps its calls in order."""
 
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,7 +45,9 @@ class Journal(AbstractCapability[Context]):
         return conversation
 
     async def save(self, conversation: Conversation) -> None:
-        state = self.context.config.secrets.redact(ConversationTypeAdapter.dump_json(conversation).decode())
+        # Through `json`, which unlike the library can write half an emoji. That then becomes a "?".
+        text = json.dumps(ConversationTypeAdapter.dump_python(conversation, mode="json"), ensure_ascii=False)
+        state = self.context.config.secrets.redact(text.encode(errors="replace").decode())
         written_by = f"pydantic-ai {pydantic_ai.__version__}"
         await self.context.store.write_eventually(sessions.save, self.context.stretch, state, written_by)
 

@@ -91,7 +91,6 @@ async def _run_once(context: Context, name: str, command: str) -> StepResult:
     status = await context.shell.run(command, step=name)
     result = StepResult(status, redact(context.shell.output).encode())
     # The command may itself have called `sayso ask`.
-    await store.write_eventually(ledger.finish_step, stretch, name, result)
-    if await store.read(ledger.is_waiting, stretch):
+    if await store.write_eventually(ledger.finish_step, stretch, name, result) == "wait":
         raise CallDeferred
     return result
