@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-install lint format
+# The tests start hundreds of processes, which should not each compile the code anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-mail test-install lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 4
+
+test-mail: .venv/.installed-dev
+	$(BIN)/pytest -m mail_servers
 
 test-install: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 -m install

@@ -4,7 +4,10 @@ import pytest
 from hypothesis import settings
 
 from tests.fakes.model import FakeModel
+from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
+from tests.fakes.webhook import FakeEndpoint
+from tests.support import mail
 from tests.support.commands import Commands
 from tests.support.worktree import ANA, BEN, ManualClock, Worktree
 
@@ -53,3 +56,29 @@ async def telegram():
 async def model():
     async with FakeModel() as fake:
         yield fake
+
+
+@pytest.fixture
+async def slack():
+    async with FakeSlack() as fake:
+        yield fake
+
+
+@pytest.fixture
+async def endpoint():
+    async with FakeEndpoint() as fake:
+        yield fake
+
+
+@pytest.fixture(scope="session")
+def pymap_port():
+    with mail.pymap() as port:
+        yield port
+
+
+@pytest.fixture
+async def post(pymap_port):
+    servers = mail.Post(pymap_port)
+    await servers.start()
+    yield servers
+    servers.close()

@@ -20,8 +20,6 @@ T = TypeVar("T")
 IMAP_ERRORS = (IMAPClientError, OSError, UnicodeError)
 
 _TIMEOUT_SECONDS = 30
-# Mail that arrives just before IDLE begins is not announced, so we look again this soon.
-_WAIT_SECONDS = 10
 
 
 class Mailbox:
@@ -63,11 +61,12 @@ class Mailbox:
             (value or b"" for name, value in fetched.get(uid, {}).items() if name.startswith(b"BODY[")), b""
         )
 
-    async def wait(self) -> None:
+    async def wait(self, seconds: float) -> None:
+        """Returns early if the server announces something."""
         if await _in_thread(self._client.has_capability, "IDLE"):
-            await _in_thread(self._idle)
+            await _in_thread(self._idle, seconds)
         else:
-            await asyncio.sleep(_WAIT_SECONDS)
+            await asyncio.sleep(seconds)
             await _in_thread(self._client.noop)
 
     def _open(self, access_token: str | None) -> None:
@@ -83,9 +82,9 @@ class Mailbox:
             client.oauth2_login(server.username, access_token)
         self.validity = client.select_folder(server.folder, readonly=True)[b"UIDVALIDITY"]
 
-    def _idle(self) -> None:
+    def _idle(self, seconds: float) -> None:
         self._client.idle()
-        self._client.idle_check(_WAIT_SECONDS)
+        self._client.idle_check(seconds)
         self._client.idle_done()
 
 

@@ -8,14 +8,13 @@ from email.parser import BytesHeaderParser, BytesParser
 
 from connectors.email import keys
 from connectors.email.reading import automatic
-from connectors.email.reading.answer import Unreadable, typed_text
+from connectors.email.reading.answer import typed_text
 from connectors.email.reading.authentication import objection
 from connectors.email.reading.headers import header_text, sender_of
+from connectors.email.reading.unreadable import Unreadable
 from connectors.email.settings import EmailSettings
 from gateway.asks.replies import Typed
 from gateway.delivery.inbox import Copy, Inbox, Incoming
-
-_TOO_LARGE = "That mail is too large to read, so nothing was decided. Please reply again without attachments."
 
 
 class Intake:
@@ -65,7 +64,7 @@ class Intake:
         ask = await self._inbox.get_ask(copy.ask_id)
         try:
             if not whole:
-                raise Unreadable(_TOO_LARGE)
+                raise Unreadable("is too large to read", "reply again without attachments")
             text = await asyncio.to_thread(typed_text, mail, name, approval=ask.kind == "approval")
         except Unreadable as error:
             await self._inbox.reply(incoming, str(error), ask.id)

@@ -21,6 +21,7 @@ _GLANCE = 64 * 1024
 _LARGEST = 10 * 2**20
 _LOOK_BACK = timedelta(days=7)
 _FETCH_TRIES = 3
+_LONGEST_WAIT = 30
 _LONGEST_PAUSE = 60
 
 
@@ -65,16 +66,19 @@ class Watcher:
             recent = await mailbox.uids(0, since=place.day - _LOOK_BACK)
             place = _Place(mailbox=name, uid=min([newest + 1, *recent]) - 1, day=place.day)
             await self._inbox.remember("place", place.model_dump(mode="json"))
-        last = place.uid
+        last, quiet_looks = place.uid, 0
         while True:
             while uids := await mailbox.uids(last):
+                quiet_looks = 0
                 for last in uids:
                     await self._read(mailbox, last)
                     place = _Place(
                         mailbox=name, uid=last, day=system_clock().date() if last == uids[-1] else place.day
                     )
                     await self._inbox.remember("place", place.model_dump(mode="json"))
-            await mailbox.wait()
+            # Mail that arrives just before IDLE begins is not announced. That is likeliest in a burst.
+            quiet_looks += 1
+            await mailbox.wait(doubled(quiet_looks, base=0.25, cap=_LONGEST_WAIT))
             self._setbacks = 0
 
     async def _read(self, mailbox: Mailbox, uid: int) -> None:

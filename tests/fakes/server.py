@@ -8,7 +8,7 @@ from aiohttp import web
 class LoopbackServer:
     def __init__(self):
         # Bound for our whole life, so that no other test is given the port during an outage.
-        self._reservation = _bound(0)
+        self._reservation = bound(0)
         self.port = self._reservation.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self._runner = None
@@ -21,7 +21,7 @@ class LoopbackServer:
         application.router.add_route("*", "/{path:.*}", self.handle)
         self._runner = web.AppRunner(application, handler_cancellation=True, shutdown_timeout=0.01)
         await self._runner.setup()
-        await web.SockSite(self._runner, _bound(self.port)).start()
+        await web.SockSite(self._runner, bound(self.port)).start()
 
     async def stop(self):
         if self._runner:
@@ -37,7 +37,7 @@ class LoopbackServer:
         self._reservation.close()
 
 
-def _bound(port):
+def bound(port):
     listener = socket.socket()
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     listener.bind(("127.0.0.1", port))

@@ -9,7 +9,14 @@ from gateway.people import Destination
 from operator_api.app import installed
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
-ENVIRONMENT = {"TELEGRAM_TOKEN": "123456:telegram-secret", "MODEL_API_KEY": "model-secret"}
+ENVIRONMENT = {
+    "TELEGRAM_TOKEN": "123456:telegram-secret",
+    "MODEL_API_KEY": "model-secret",
+    "SLACK_BOT_TOKEN": "xoxb-secret",
+    "SLACK_APP_TOKEN": "xapp-secret",
+    "MAIL_PASSWORD": "mail-secret",
+    "WEBHOOK_SECRET": "whsec_" + "A" * 32,
+}
 TEAM = """
 [telegram]
 token = "${TELEGRAM_TOKEN}"
@@ -19,6 +26,12 @@ telegram = 1001
 telegram = 1002
 [people.cy]
 """
+MAIL = """[email]
+address = 'a@x.test'
+smtp = { host = 's' }
+imap = { host = 'i', username = 'u', password = 'p' }
+"""
+HOOK = f"[webhooks.ops]\nurl = 'http://x.test'\nsecret = 'whsec_{'A' * 32}'\n"
 
 
 def load(content, environment=ENVIRONMENT):
@@ -37,6 +50,17 @@ def test_the_example_loads_with_every_setting_uncommented():
     config = load(re.sub(r"(?m)^# (\w+ = |\[)", r"\1", EXAMPLE.read_text()))
     assert config.directory.policy("production").timeout == 2 * 3600
     assert config.agent.api_key.get_secret_value() == "model-secret"
+    assert config.secrets.values == set(ENVIRONMENT.values())
+    assert {each.to.channel for each in config.subscriptions} == {"slack", "webhooks"}
+
+
+@pytest.mark.parametrize(
+    ("given", "port", "security"),
+    [("", 465, "tls"), (", port = 587", 587, "starttls"), (", security = 'STARTTLS'", 587, "starttls")],
+)
+def test_a_mail_servers_port_and_security_imply_each_other_and_never_mean_no_tls(given, port, security):
+    smtp = load(MAIL.replace("'s'", f"'s'{given}")).channels["email"].smtp
+    assert (smtp.port, smtp.security) == (port, security)
 
 
 def test_no_file_means_defaults(tmp_path):
@@ -107,6 +131,25 @@ def test_a_file_as_people_save_it_means_the_same(as_saved):
         ("[policies.x]\nchannels = ['telegram']", r"not set up; add a \[telegram\] table"),
         ("[policies.x]\ntimeout = 'soon'", "'soon' is not a duration"),
         ("[agent]\nmodel = 'm'", "set api_key.*or base_url"),
+        ("[people.ana]\nslack = 'ursula'", "not a Slack id.*Copy member ID"),
+        ("[people.ana]\nemail = 'a@x.test, b@x.test'", "not one email address"),
+        ("[slack]\nbot_token = 'xoxb-1'", "set app_token.*or signing_secret"),
+        (
+            "[slack]\nbot_token = 'xapp-1'\napp_token = 'xoxb-1'",
+            "bot_token: must be the token that starts with xoxb-",
+        ),
+        (MAIL.replace(", password = 'p'", ""), "imap has a username, so it needs a password"),
+        (MAIL.replace("host = 's'", "hots = 's'"), "email.smtp.hots' .did you mean 'host'"),
+        (MAIL + "ca_file = 'nope.pem'", "not a readable file of PEM"),
+        (MAIL + "[policies.x]\nchannels = ['email:all@x.test']", "asked at their own address"),
+        ("[webhooks.ops]\nurl = 'http://x.test'\nsecret = 'my pass phrase'", "openssl rand"),
+        (HOOK + "event = []", "webhooks.ops.event' .did you mean 'events'"),
+        (HOOK + "events = ['run.done']", "webhooks.ops: no event is called 'run.done'"),
+        (HOOK + "[policies.x]\nchannels = ['webhooks']", 'write "webhooks:NAME"'),
+        (HOOK + "[[notify]]\nto = 'webhooks:other'", r"add a \[webhooks.other\] table"),
+        (TEAM + "[[notify]]\nto = 'cy'", "number 1: cy has no account"),
+        (TEAM + "[[notify]]\nto = 'slack:C01'", "'slack' is not set up"),
+        (TEAM + "[notify]\nto = 'ana'", "two brackets"),
         ("[server]".encode("utf-16"), "save it as UTF-8"),
     ],
 )

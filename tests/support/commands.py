@@ -54,11 +54,11 @@ class Commands:
         self._numbers = count()
         self._children = []
 
-    async def start(self, *arguments, stdin=b"", **environment):
+    async def start(self, *arguments, stdin=b"", program=SAYSO, **environment):
         out, err = (self._logs / f"{next(self._numbers)}.{stream}" for stream in ("out", "err"))
         with out.open("wb") as stdout, err.open("wb") as stderr:
             process = await asyncio.create_subprocess_exec(
-                SAYSO,
+                program,
                 *arguments,
                 cwd=self._folder,
                 env=os.environ | environment,

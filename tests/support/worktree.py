@@ -12,8 +12,10 @@ from operator_api.app import App, read_config
 from operator_api.service.host import hosting
 from scheduler import views
 from scheduler.models import JobRequest, RunQuery
+from tests.fakes import slack
 from tests.fakes.model import API_KEY
 from tests.fakes.telegram import TOKEN
+from tests.support import mail
 from tests.support.waiting import until
 
 ANA, BEN, STRANGER = 1001, 1002, 6666
@@ -22,8 +24,14 @@ START = datetime(2027, 1, 4, 12, 0, tzinfo=UTC)
 _PEOPLE = f"""
 [people.ana]
 telegram = {ANA}
+slack = "{slack.ANA}"
+email = "{mail.ANA}"
+{{}}
 [people.ben]
 telegram = {BEN}
+slack = "{slack.BEN}"
+email = "{mail.BEN}"
+{{}}
 """
 ONLY_ANA = '[policies.default]\napprovers = ["ana"]\n'
 
@@ -58,8 +66,9 @@ class Worktree:
         self._host = None
         self.configure()
 
-    def configure(self, *tables, listen="127.0.0.1:0"):
-        self.config_path.write_text("\n".join([f'[server]\nlisten = "{listen}"', _PEOPLE, *tables]))
+    def configure(self, *tables, listen="127.0.0.1:0", server="", accounts=("", "")):
+        text = [f'[server]\nlisten = "{listen}"', server, _PEOPLE.format(*accounts), *tables]
+        self.config_path.write_text("\n".join(text))
         self.close()
         self.app = App(read_config(self.config_path), self.clock)
 

@@ -2,12 +2,10 @@
 
 from email.message import Message
 
-from connectors.email.reading.bodies import Unreadable, body_lines
+from connectors.email.reading.bodies import body_lines
 from connectors.email.reading.quotes import own_passages
 from connectors.email.reading.signatures import without_signature
 from gateway.asks.replies import is_yes
-
-__all__ = ["Unreadable", "typed_text"]
 
 
 def typed_text(mail: Message, sender: str, *, approval: bool) -> str:

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from email.message import Message
 
 from connectors.email.reading.html import html_to_text
+from connectors.email.reading.unreadable import Unreadable
 
 _LONGEST = 2_000_000
 _INVISIBLE = re.compile("[\0\ufeff\u200b\u200e\u200f\u202a-\u202e]")
-
-
-class Unreadable(Exception):
-    """Its message is for the sender."""
 
 
 def body_lines(mail: Message, prefer: str) -> list[str]:
@@ -43,15 +40,11 @@ def _inline_text_parts(part: Message, prefer: str) -> Iterator[Message]:
 def _text_of(part: Message) -> str:
     content = part.get_payload(decode=True)
     if not isinstance(content, bytes) or len(content) > _LONGEST:
-        raise Unreadable(
-            "That mail is too long to read, so nothing was decided. Please send a shorter reply."
-        )
+        raise Unreadable("is too long to read", "send a shorter reply")
     try:
         text = content.decode(part.get_content_charset("utf-8"), errors="replace")
     except LookupError:
-        raise Unreadable(
-            "That mail's character set is unknown, so nothing was decided. Please use UTF-8."
-        ) from None
+        raise Unreadable("is in an unknown character set", "send it in UTF-8") from None
     if part.get_content_subtype() == "html":
         return html_to_text(text)
     if str(part.get_param("format")).lower() == "flowed":

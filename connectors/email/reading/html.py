@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
+from connectors.email.reading.unreadable import Unreadable
+
 _BLOCKS = frozenset(
     {"p", "div", "li", "tr", "table", "pre", "blockquote", "ul", "ol", "h1", "h2", "h3", "h4", "hr"}
 )
@@ -32,6 +34,8 @@ class _Flattener(HTMLParser):
         self._item_numbers: list[int] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in ("p", "li") and self._open[-1].tag == tag:
+            self._open.pop()  # These need no end tag.
         attributes, parent = dict(attrs), self._open[-1]
         names = " ".join(attributes.get(name) or "" for name in ("id", "class", "type"))
         if tag == "br":
@@ -41,8 +45,10 @@ class _Flattener(HTMLParser):
         if tag == "div" and _SIGNATURE.search(names):
             self._write("-- ")
             self._end_line()
-        if tag in _EMPTY or len(self._open) > _DEEPEST:
+        if tag in _EMPTY:
             return
+        if len(self._open) > _DEEPEST:
+            raise Unreadable("is too tangled to read", "send it as plain text")
         # A blockquote with no such name is also what the "indent" button makes of a person's own words.
         quote = bool(_QUOTE.search(names)) and (tag == "blockquote" or "yahoo_quoted" in names)
         struck = tag in _STRUCK or "line-through" in (attributes.get("style") or "")

@@ -68,9 +68,9 @@ ATTRIBUTION_START = _pattern(
 
 DEVICE_FOOTER = _pattern(
     _either(
-        "sent (?:from|with|via|using)|get|von meinem|gesendet (?:von|mit)|envoyé (?:de|depuis|à partir de)",
+        "sent (?:from|with|via|using)|von meinem|gesendet (?:von|mit)|envoyé (?:de|depuis|à partir de)",
         "enviado (?:desde|do|de)|inviato da|verzonden (?:vanaf|met)|verstuurd vanaf|skickat från",
-        "отправлено (?:с|из)",
+        "отправлено (?:с|из)|get(?= outlook| bluemail)",
     ),
     r" (?:(?:my|mi|mon|meu|mijn|min|the|a) )?\[?",
     _either(
@@ -103,11 +103,16 @@ NOTICE_START = _pattern(
     _either(
         "(?:confidential(?:ity)?|legal|privacy|important) (?:notice|note|statement|warning)",
         "disclaimer|notice of confidentiality|if you (?:are not the|have received this)",
-        r"(?:the (?:information|contents?) (?:\w+ ){0,3})?this (?:e-?mail|message|communication|transmission)",
+        r"(?:the (?:information|contents?) (?:\w+ ){0,3})?this (?:e-?mail|message|communication)",
         "diese (?:e-?mail|nachricht)|ce (?:message|courriel)|este (?:mensaje|correo)",
     ),
 )
-LEGALESE = _pattern("confiden|privileg|intended|addressee|recipient|in error|vertraulich|destinata")
+LEGALESE = _pattern(
+    _either(
+        "confiden|privileg|intended|addressee|recipient|in error|prohibit|disclos|contract|unauthori",
+        "vertraulich|adressat|empfänger|irrtümlich|destinata",
+    )
+)
 SAVE_PAPER = _pattern(r"\W*please consider the environment before printing(?: this (?:e-?mail|message))?\W*")
 
 CONTACT_DETAIL = _pattern(

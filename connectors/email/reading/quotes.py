@@ -36,7 +36,6 @@ def own_passages(lines: list[str]) -> list[list[str]]:
 
 
 def _is_quoted(line: str) -> bool:
-    # "> 5 nodes" at the start of a line is a quote to every mail client too.
     return line.lstrip().startswith(">")
 
 
@@ -65,13 +64,13 @@ def _wraps(pair: list[str]) -> bool:
 
 def _is_attribution(text: str) -> bool:
     signs = (_ADDRESS.search(text), WROTE.search(text), _DATE.search(text) and _TIME.search(text))
-    ends_like_one = text.rstrip("- ").endswith((":", "：", "wrote"))
+    ends_like_one = text.endswith((":", "：", "wrote ---", "wrote ----"))
     return ends_like_one and sum(map(bool, signs)) >= 2 and not HEDGE.search(re.sub(r"\S+@\S+", "", text))
 
 
 def _is_header_block(lines: list[str]) -> bool:
-    """Outlook's From, Sent, To and Subject lines. A person's own "From:" and "To:" have no date."""
-    if not FROM_LABEL.match(lines[0]):
+    """Outlook's From, Sent, To and Subject lines. A person's own lack the sender or the date."""
+    if not FROM_LABEL.match(lines[0]) or not (_ADDRESS.search(" ".join(lines[:2])) or "Sayso" in lines[0]):
         return False
     block = []
     for line in lines[1:]:

@@ -45,7 +45,9 @@ def _without_notices(passage: list[str]) -> list[str]:
         # A notice is a long paragraph of its own, below what was written.
         text = " ".join(each.strip() for each in paragraph)
         is_notice = (
-            len(text) > 80 and phrases.NOTICE_START.match(text[:200]) and phrases.LEGALESE.search(text)
+            len(text) > 80
+            and phrases.NOTICE_START.match(text[:200])
+            and len(phrases.LEGALESE.findall(text)) >= 2
         )
         if not (is_notice or phrases.SAVE_PAPER.fullmatch(text[:200])):
             kept += paragraph

@@ -1,0 +1,101 @@
+"""Notices, and asks that cross channels."""
+
+import asyncio
+
+from gateway.delivery import health
+from tests.fakes import slack as slack_ids
+from tests.fakes.slack import OPS
+from tests.support import mail
+from tests.support.waiting import until
+from tests.support.worktree import ANA, ONLY_ANA, telegram_table
+
+
+def all_gone_out(tree):
+    return not any(channel.queued for channel in tree.read(health.overview, tree.app.config.channels))
+
+
+async def test_a_run_is_announced_once_with_its_facts(tree, slack):
+    overlapping = (
+        f'[[notify]]\nto = "slack:{OPS}"\n[[notify]]\non = "run.failed"\nto = ["Slack:{OPS.lower()}"]'
+    )
+    tree.configure(slack.table(), overlapping)
+    await tree.start()
+    tree.add_job("backup", command="echo copying; echo disk full; exit 2", retries=1)
+    await tree.run_is("backoff", "backup")
+    tree.advance(90)
+    run = await tree.run_is("failed", "backup")
+    await until(lambda: all_gone_out(tree))
+    (notice,) = slack.messages
+    assert notice.sections == [
+        "❌ backup failed",
+        "copying\ndisk full",
+        f"Duration: 1m 30s · Attempts: 2 · Reason: exit status 2: disk full · Run: {run.id}",
+    ]
+
+
+async def test_a_rule_can_name_jobs_any_event_and_any_kind_of_place(tree, telegram, post):
+    rule = """[[notify]]
+    on = ["job.disabled", "ask.created"]
+    jobs = ["Gated"]
+    to = ["telegram:-5", "email:Ops@Example.test"]"""
+    telegram.chats.add(-5)
+    tree.configure(telegram_table(telegram), post.table(), rule, "[policies.default]\nchannels = []")
+    await tree.start()
+    tree.add_job("other", require_approval=True)
+    tree.add_job("gated", require_approval=True)
+    await tree.run_is("waiting_approval", "gated")
+    tree.operate("disable", "gated")
+    await until(lambda: all_gone_out(tree))
+    assert [each.text.splitlines()[0] for each in telegram.messages] == [
+        "🔔 Approval is waiting",
+        "🔔 job.disabled",
+    ]
+    assert [(each["To"], each["Reply-To"]) for each in post.smtp.mails] == [("ops@example.test", None)] * 2
+
+
+async def test_a_notice_that_cannot_be_sent_holds_up_no_job_and_is_not_itself_announced(tree, slack):
+    slack.conversations.clear()
+    tree.configure(slack.table(), f'[[notify]]\non = "*"\nto = "slack:{OPS}"')
+    await tree.start()
+    tree.add_job()
+    await tree.run_is("verified")
+    await until(lambda: all_gone_out(tree))
+    failures = len(tree.event_types("delivery.failed"))
+    assert failures == len(tree.event_types()) - failures
+
+
+async def test_a_channel_that_hangs_delays_no_other_and_is_caught_up_with(tree, telegram, slack):
+    tree.configure(telegram_table(telegram), slack.table(), ONLY_ANA)
+    proceed, answer = asyncio.Event(), slack.handle
+
+    async def slowly(request):
+        if "postMessage" in request.path:
+            await proceed.wait()
+        return await answer(request)
+
+    await slack.stop()
+    slack.handle = slowly
+    await slack.start()
+    await tree.start()
+    ask = tree.open_ask()
+    telegram.press(ANA, await telegram.message("Deploy?"), "Approve")
+    await tree.closed(ask)
+    proceed.set()
+    assert (await slack.message("Approved by ana via telegram")).buttons == {}
+
+
+async def test_answers_on_three_channels_at_once_make_one_decision(tree, telegram, slack, post):
+    tree.configure(telegram_table(telegram), slack.table(), post.table(), ONLY_ANA)
+    await tree.start()
+    ask = tree.open_ask("Colour?", "question")
+    copies = await telegram.message("Colour?"), await slack.message("Colour?"), await post.mail("Colour?")
+    await until(lambda: all_gone_out(tree))
+    post.append(mail.reply(copies[2], "email"))
+    telegram.say(ANA, "telegram", reply_to=copies[0])
+    await slack.say(slack_ids.ANA, "slack", thread=copies[1])
+    closed = await tree.closed(ask)
+    assert [each.channel for each in closed.decisions] == [closed.answer]
+    losers = {"email", "slack", "telegram"} - {closed.answer}
+    await until(
+        lambda: losers <= {each.channel for each in tree.ask(ask).deliveries if each.purpose == "reply"}
+    )
