@@ -11,7 +11,7 @@ demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 4
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 test-mail: .venv/.installed-dev
 	$(BIN)/pytest -m mail_servers

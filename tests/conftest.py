@@ -1,8 +1,13 @@
+import gc
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
 
+from gateway.clock import system_clock
+from gateway.store import Store
+from operator_api.app import MIGRATIONS
 from tests.fakes.model import FakeModel
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
@@ -11,6 +16,7 @@ from tests.support import mail
 from tests.support.commands import Commands
 from tests.support.worktree import ANA, BEN, ManualClock, Worktree
 
+gc.set_threshold(100_000)  # as the command does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
@@ -23,8 +29,21 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def _empty_store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store") / "data"
+    Store(folder, MIGRATIONS, system_clock).close()
+    return folder
+
+
 @pytest.fixture
-async def tree(tmp_path):
+def _data(_empty_store, tmp_path):
+    """Copying a store is much quicker than migrating a new one."""
+    shutil.copytree(_empty_store, tmp_path / ".sayso")
+
+
+@pytest.fixture
+async def tree(tmp_path, _data):
     """A worktree whose clock moves only when told."""
     worktree = Worktree(tmp_path, ManualClock())
     yield worktree
@@ -32,7 +51,7 @@ async def tree(tmp_path):
 
 
 @pytest.fixture
-async def real_tree(tmp_path):
+async def real_tree(tmp_path, _data):
     """A worktree on the system's clock, to share with other processes."""
     worktree = Worktree(tmp_path)
     yield worktree
@@ -71,14 +90,14 @@ async def endpoint():
 
 
 @pytest.fixture(scope="session")
-def pymap_port():
-    with mail.pymap() as port:
-        yield port
+def pymap_client():
+    with mail.pymap() as client:
+        yield client
 
 
 @pytest.fixture
-async def post(pymap_port):
-    servers = mail.Post(pymap_port)
+async def post(pymap_client):
+    servers = mail.Post(pymap_client)
     await servers.start()
     yield servers
     servers.close()

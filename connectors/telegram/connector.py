@@ -35,13 +35,14 @@ _LONGEST_PAUSE = 15
 
 class TelegramConnector:
     def __init__(self, settings: TelegramSettings, inbox: Inbox) -> None:
-        self._requests = (HTTPXRequest(read_timeout=20, write_timeout=20, pool_timeout=20), HTTPXRequest())
+        # One pool for polling and sending: each loads the certificate store, which is slow.
+        self._request = HTTPXRequest(read_timeout=20, write_timeout=20, pool_timeout=20)
         self._bot = Bot(
             settings.token.get_secret_value(),
             base_url=f"{settings.api_url}/bot",
             base_file_url=f"{settings.api_url}/file/bot",
-            request=self._requests[0],
-            get_updates_request=self._requests[1],
+            request=self._request,
+            get_updates_request=self._request,
         )
         self._inbox = inbox
         self._sender = Sender(self._bot)
@@ -84,8 +85,7 @@ class TelegramConnector:
                 setbacks, wait = 0, _POLL_SECONDS
 
     async def close(self) -> None:
-        for request in self._requests:
-            await request.shutdown()
+        await self._request.shutdown()
 
     async def _identify(self) -> None:
         if not self._identified:

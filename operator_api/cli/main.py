@@ -1,5 +1,6 @@
 """The `sayso` command. A subcommand's module is imported only when it is used."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -52,7 +53,16 @@ def sayso(
     ctx.obj = config
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    # Starting is mostly importing, which makes no garbage; and what is left at the end needs no collecting.
+    gc.set_threshold(100_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def run(arguments: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that know only ASCII
     try:
@@ -70,7 +80,6 @@ def main(arguments: list[str] | None = None) -> None:
     sys.exit(status)
 
 
-def _text_of(arguments: list[str] | None) -> list[str]:
+def _text_of(arguments: list[str]) -> list[str]:
     """Leaves out a step's own command, which may be any bytes."""
-    given = sys.argv[1:] if arguments is None else arguments
-    return given[:2] if given[:1] == ["step"] else given
+    return arguments[:2] if arguments[:1] == ["step"] else arguments

@@ -23,6 +23,7 @@ _FLUSH_SECONDS = 2
 class Channels:
     def __init__(self, app: App) -> None:
         self._app = app
+        self._installed = installed_channels()
         self._connectors: dict[str, Connector] = {}
         self._courier: Courier | None = None
 
@@ -54,7 +55,7 @@ class Channels:
                 try:
                     if name not in self._connectors:
                         settings = self._app.config.channels[name]
-                        self._connectors[name] = installed_channels()[name].connect(settings, inbox)
+                        self._connectors[name] = self._installed[name].connect(settings, inbox)
                     await self._connectors[name].listen()
                     await asyncio.Event().wait()  # It has nothing to listen for, but goes on sending.
                 except Exception as error:  # One connector's fault must not stop the daemon.

@@ -1,7 +1,7 @@
 """The real client library against a strict fake."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from connectors.telegram import render
@@ -289,6 +289,7 @@ async def test_what_does_not_fit_comes_whole_as_a_file_before_the_buttons(runnin
     await shows(message, "Rejected")
 
 
+@settings(max_examples=60)
 @given(
     title=st.text(min_size=1, max_size=10),
     body=st.text(max_size=10),

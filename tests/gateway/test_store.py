@@ -36,13 +36,13 @@ def test_the_migrations_build_the_tables_that_the_code_expects(tree):
         assert compare_metadata(MigrationContext.configure(tx.connection), metadata) == []
 
 
-def test_commits_are_durable_and_private(tree):
-    with tree.app.store.transaction() as tx:
+def test_commits_are_durable_and_private(tmp_path):
+    with open_store(tmp_path / "data") as store, store.transaction() as tx:
         pragmas = [
             tx.connection.scalar(sa.text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")
         ]
     assert pragmas == ["wal", 2]
-    assert tree.app.config.data.stat().st_mode & 0o077 == 0
+    assert store.path.parent.stat().st_mode & 0o077 == 0
 
 
 def test_an_older_store_is_migrated_and_keeps_its_rows(tmp_path):

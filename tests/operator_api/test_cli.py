@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from operator_api.cli.main import main
+from operator_api.cli.main import run as run_sayso
 from tests.support.commands import Result
 from tests.support.worktree import ONLY_ANA
 
@@ -14,7 +14,7 @@ from tests.support.worktree import ONLY_ANA
 def cli(capsys):
     def run(*arguments, expect=0):
         with pytest.raises(SystemExit) as stopped:
-            main(list(arguments))
+            run_sayso(list(arguments))
         result = Result(stopped.value.code, *capsys.readouterr())
         assert result.status == expect, result
         return json.loads(result.out) if "--json" in arguments and not expect else result

@@ -38,6 +38,7 @@ def wait_for_port(port):
 
 @contextmanager
 def pymap():
+    """Yields a client that is signed in."""
     with bound(0) as reservation:
         port = reservation.getsockname()[1]
         command = [
@@ -51,7 +52,9 @@ def pymap():
         server = subprocess.Popen([*command, "--no-service", "admin", "--no-service", "managesieve", "dict"])
         try:
             wait_for_port(port)
-            yield port
+            with IMAPClient("127.0.0.1", port, ssl=False, timeout=30) as client:
+                client.login(USER, PASSWORD)
+                yield client
         finally:
             server.kill()
             server.wait()
@@ -237,11 +240,10 @@ class ImapFront(_Listener):
 class Post:
     """The servers of one test, with a folder of its own."""
 
-    def __init__(self, pymap_port):
-        self.smtp, self.imap = SmtpServer(), ImapFront(pymap_port)
+    def __init__(self, pymap_client):
+        self.client = pymap_client
+        self.smtp, self.imap = SmtpServer(), ImapFront(pymap_client.port)
         self.folder = make_msgid(domain="x").strip("<>").replace("@", "").replace(".", "")
-        self.client = IMAPClient("127.0.0.1", pymap_port, ssl=False, timeout=30)
-        self.client.login(USER, PASSWORD)
         self.client.create_folder(self.folder)
 
     async def start(self):
@@ -251,7 +253,6 @@ class Post:
     def close(self):
         self.smtp.close()
         self.imap.close()
-        self.client.shutdown()
 
     def table(self, extra="", smtp="", imap=f', password = "{PASSWORD}"'):
         def at(server):

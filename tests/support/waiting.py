@@ -7,9 +7,10 @@ import psutil
 async def until(condition, what="a condition", seconds=30):
     """The first true value that `condition` returns."""
     deadline = time.monotonic() + seconds
+    pause = 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(pause := min(pause * 1.3, 0.1))
     return value
 
 
