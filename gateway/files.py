@@ -1,16 +1,17 @@
-"""Reading the text files that people write."""
+"""Files that people also read and write."""
 
+import os
+import secrets
+import shutil
 from pathlib import Path
 
 from gateway.errors import Invalid
 
-_LARGEST = 1_000_000
 
-
-def read_text(path: Path) -> str:
+def read_text(path: Path, longest: int = 1_000_000) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST + 1)
+            text = file.read(longest + 1)
     except FileNotFoundError:
         raise Invalid(f"file not found: {path}") from None
     except OSError as error:
@@ -19,6 +20,22 @@ def read_text(path: Path) -> str:
         text = "\0"
     if "\0" in text:
         raise Invalid(f"file {path} is not UTF-8 text; save it as UTF-8")
-    if len(text) > _LARGEST:
-        raise Invalid(f"file {path} is longer than {_LARGEST:,} characters; shorten it")
+    if len(text) > longest:
+        raise Invalid(f"file {path} is longer than {longest:,} characters; shorten it")
     return text
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, or a crash, finds the old file or the new one and never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".sayso-{secrets.token_hex(8)}")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -11,6 +11,11 @@ from gateway.ids import canonical
 DEFAULT_POLICY = "default"
 
 
+def personal_policy(person: str) -> str:
+    """Each person has a policy that asks them alone. Its name is none that a user can give."""
+    return f"@{canonical(person)}"
+
+
 @dataclass(frozen=True)
 class Actor:
     """Whoever is responding, and where."""
@@ -56,7 +61,15 @@ class Directory:
     def policy(self, name: str | None) -> Policy:
         if found := pick(name or DEFAULT_POLICY, self.policies):
             return self.policies[found]
-        raise Invalid(f"no policy {name!r}; the config has: {', '.join(self.policies)}")
+        written = ", ".join(each for each in self.policies if not each.startswith("@"))
+        raise Invalid(f"no policy {name!r}; the config has: {written}")
+
+    def destinations_of(self, person: str) -> tuple[Destination, ...]:
+        found = self.policies.get(personal_policy(person))
+        return found.destinations if found else ()
+
+    def person_behind(self, actor: Actor) -> str | None:
+        return actor.person if actor.known and not actor.owner else None
 
     def approvers(self, policy: str | None) -> tuple[str, ...]:
         """Nobody, if the policy has since left the config."""

@@ -33,6 +33,10 @@ class Secrets:
                 text = text.replace(value, "[secret]").replace(quote(value, safe=""), "[secret]")
         return _TOKEN.sub("[secret]", text)
 
+    def storable(self, text: str) -> str:
+        """Also without NULs and halves of emoji, which servers and models send and databases refuse."""
+        return self.redact(text).encode(errors="replace").decode().replace("\0", "?")
+
     def scrub(self, environment: Mapping[str, str]) -> dict[str, str]:
         withheld = self.variables - _EVERYDAY_VARIABLES
         return {

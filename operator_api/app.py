@@ -13,11 +13,13 @@ from gateway.clock import Clock, system_clock
 from gateway.config import Config, Installed, load_config
 from gateway.delivery.notices import Notifier
 from gateway.store import Store
-from operator_api.notices import job_of
+from operator_api.notices import job_of, personal_line
 from scheduler.jobs import Jobs
 from scheduler.ledger import Ledger
 from scheduler.models import EVENT_TYPES
+from scheduler.progress import Progress
 from scheduler.queue import RunQueue
+from scheduler.reminders import Reminders
 from scheduler.runs import Runs
 
 MIGRATIONS = (gateway.tables.MIGRATIONS, scheduler.tables.MIGRATIONS)
@@ -35,10 +37,12 @@ class App:
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.config = config
         self.store = Store(config.data, MIGRATIONS, clock)
-        self.store.on_event.append(Notifier(config.subscriptions, job_of))
+        self.store.on_event.append(Notifier(config.subscriptions, config.directory, job_of, personal_line))
         self.asks = Asks(config)
         self.runs = Runs(config, self.asks)
         self.jobs = Jobs(config, self.asks, self.runs)
+        self.progress = Progress(self.runs, config.secrets)
+        self.reminders = Reminders(config, self.asks)
         self.ledger = Ledger(self.asks)
         self.queue = RunQueue(config, self.asks, self.runs, self.ledger)
 

@@ -14,7 +14,7 @@ from scheduler.models import Run
 
 _EXCERPT = 600
 _SIGNS = OUTCOME_SIGNS | {"verified": "✅", "failed": "❌", "skipped": "⏭", "undelivered": "⚠", "down": "⚠"}
-_FACTS = ("id", "name", "person", "channel", "address", "reason", "error", "problem")
+_FACTS = ("id", "name", "person", "text", "channel", "address", "reason", "error", "problem")
 
 
 def job_of(event: Row) -> str | None:
@@ -23,6 +23,16 @@ def job_of(event: Row) -> str | None:
             return canonical(name)
         case "ask", {"run_id": str(), "source": source}:
             return canonical(source.removeprefix("job "))
+    return None
+
+
+def personal_line(event: Row) -> tuple[str, str] | None:
+    match event.type, event.data:
+        case "reminder.sent", {"person": person, "text": text}:
+            return person, f"⏰ Reminder\n{text}"
+        case _, {"owner": str(owner), "finished_at": str(), "job": job, "status": status}:
+            words = event.data["reason"] or event.data["summary"]
+            return owner, one_line(f"{_SIGNS[status]} {job} {status}" + (f": {words}" if words else ""), 140)
     return None
 
 

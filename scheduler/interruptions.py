@@ -36,7 +36,9 @@ def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
         if ask.status == "pending":
             return Parked()
         if ask.answer not in (RUN_AGAIN, TREAT_AS_DONE):
-            return Failed(f"{_subject(step, stretch)} was interrupted; {ask.summary}", retryable=False)
+            return Failed(
+                f"executor_died: {_subject(step, stretch)} was interrupted; {ask.summary}", retryable=False
+            )
         for inner in unfinished:
             if inner.name.startswith(f"{step.name}/"):
                 tx.delete(steps, steps.c.seq == inner.seq)
@@ -57,7 +59,9 @@ def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
 
 def _subject(step: Row, stretch: Stretch) -> str:
     is_named_step = stretch.plan.definition.command and step.name != _WHOLE_COMMAND
-    return f"step {clip(step.name, 200)!r}" if is_named_step else "a command"
+    return (
+        f"step {clip(step.name, 200)!r}" if is_named_step else "a command" if not step.name else "a tool call"
+    )
 
 
 def _question(step: Row, stretch: Stretch) -> AskRequest:

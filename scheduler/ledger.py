@@ -90,6 +90,9 @@ class Ledger:
         step = tx.row(steps.select().where(_named(stretch, name), ~_UNFINISHED))
         return _result(step) if step else None
 
+    def is_under_way(self, tx: Tx, stretch: Stretch, name: str) -> bool:
+        return tx.row(steps.select().where(_named(stretch, name), _UNFINISHED)) is not None
+
     def finished_steps(self, tx: Tx, stretch: Stretch) -> frozenset[str]:
         rows = tx.rows(select(steps.c.name).where(steps.c.run_id == stretch.run_id, steps.c.exit_status == 0))
         return frozenset(step.name for step in rows)

@@ -1,11 +1,15 @@
 """Jobs and runs as they are requested and shown."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
+from gateway.config.agents import LooseName, Permissions
+from gateway.errors import Invalid
 from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, PageQuery, View
+from scheduler.sessions import Entry
 from scheduler.timing.schedule import Schedule, ScheduleRequest
 
 MAX_COMMAND = 30_000  # At four bytes a character, still within what Linux allows for one argument.
@@ -14,12 +18,11 @@ JobStatus = Literal["proposed", "approved", "waiting_approval", "executing", "ve
 RunEnd = Literal["verified", "failed", "skipped", "cancelled"]
 RunStatus = Literal["waiting_approval", "queued", "running", "waiting_answer", "backoff", RunEnd]
 EVENT_TYPES = (
-    *(f"run.{status}" for status in get_args(RunStatus)),
-    *(f"job.{what}" for what in (*get_args(JobStatus), "enabled", "disabled", "armed", "removed")),
+    *(f"run.{status}" for status in (*get_args(RunStatus), "updated")),
+    *(f"reminder.{what}" for what in ("scheduled", "sent", "waiting", "acknowledged", "cancelled")),
+    *(f"job.{what}" for what in (*get_args(JobStatus), "enabled", "disabled", "armed", "updated", "removed")),
 )
 
-Category = Annotated[Literal["ask", "bash"], ANY_CASE]
-Permission = Annotated[Literal["allow", "ask", "deny"], ANY_CASE]
 Prose = Annotated[Filled, Field(max_length=100_000)]
 
 
@@ -30,7 +33,16 @@ class Definition(Input):
     prompt: Prose | None = None
     file: Annotated[Filled, Field(max_length=1000)] | None = None
     system_prompt: Prose | None = None
-    tool_permissions: dict[Category, Permission] = Field(default_factory=dict)
+    type: LooseName | None = None
+    mode: LooseName | None = None
+    provider: LooseName | None = None
+    model: Annotated[Filled, Field(max_length=200)] | None = None
+    tool_permissions: Permissions = Field(default_factory=dict)
+    tools_deny: list[Name] = Field(default_factory=list, max_length=200)
+    max_requests: int | None = Field(None, ge=1, le=10**6)
+    max_tokens: int | None = Field(None, ge=1, le=10**12)
+    session: Name | None = None
+    owner: Name | None = None
     require_approval: bool = False
     policy: Name | None = None
     retries: int = Field(3, ge=0, le=1000)
@@ -38,20 +50,30 @@ class Definition(Input):
     timeout: Duration = Field(0, description="Working time for one attempt; 0 is no limit.")
 
 
-class JobRequest(Definition):
+_FOR_AGENTS = (
+    *("system_prompt", "type", "mode", "provider", "model"),
+    *("tool_permissions", "tools_deny", "max_requests", "max_tokens"),
+)
+
+
+def check_kind_of_work(job: Definition) -> None:
+    if bool(job.command) == bool(job.prompt or job.file):
+        raise Invalid("give the job either a command, or a prompt and/or a file")
+    if job.command and (misplaced := [name for name in _FOR_AGENTS if getattr(job, name)]):
+        raise Invalid(f"{', '.join(misplaced)}: only for agent jobs; drop that or the command")
+
+
+class JobUpdate(Definition):
+    """Only what is given changes, and null clears."""
+
+    schedule: ScheduleRequest | None = None
+    approve_model: bool = False
+
+
+class JobRequest(JobUpdate):
     name: Name
     schedule: ScheduleRequest
     approval: Annotated[Literal["manual", "auto"], ANY_CASE] = "manual"
-
-    @model_validator(mode="after")
-    def _one_kind_of_work(self) -> Self:
-        if bool(self.command) == bool(self.prompt or self.file):
-            raise ValueError("give the job either a command, or a prompt and/or a file")
-        if self.command and (self.system_prompt or self.tool_permissions):
-            raise ValueError(
-                "a system prompt and tool permissions are for agent jobs; drop them or the command"
-            )
-        return self
 
 
 class Job(Definition):
@@ -61,6 +83,8 @@ class Job(Definition):
     schedule: Schedule
     next_run_at: datetime | None
     armed_by: str | None = Field(description="Who has approved the next run ahead of time.")
+    approved_model: str | None
+    created_by: str | None
     open_run: str | None
     verified_runs: int
     failed_runs: int
@@ -71,10 +95,39 @@ class Job(Definition):
 
 class RunRequest(Input):
     retry: bool = True
+    verbose: bool = Field(False, description="Stream the model's text into the run's log.")
+
+
+class RunUpdate(Input):
+    note: Annotated[Filled, Field(max_length=2000)] | None = None
+    phase: Annotated[Filled, Field(max_length=100)] | None = None
+    summary: Annotated[Filled, Field(max_length=2000)] | None = None
+    data: dict[str, JsonValue] = Field(default_factory=dict, description="Merged into `result_data`.")
+    hold: bool = Field(False, description="Stay open when the work ends, until `finish` is reported.")
+    finish: Annotated[Literal["verified", "failed"], ANY_CASE] | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.model_dump(exclude_defaults=True):
+            raise ValueError("give a note, a phase, a summary, data, hold or finish")
+        return self
+
+    @staticmethod
+    def fitting(data: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if len(json.dumps(data)) > 100_000:
+            raise Invalid("a run's data can have at most 100,000 characters of JSON; put the rest in a file")
+        return data
+
+
+class Usage(View):
+    requests: int
+    input_tokens: int
+    output_tokens: int
 
 
 class RunQuery(PageQuery):
     job: Name | None = None
+    before: Name | None = Field(None, description="Only runs older than the run with this id.")
     status: Annotated[RunStatus, ANY_CASE] | None = None
 
 
@@ -100,12 +153,19 @@ class Run(View):
     id: str
     job: str
     status: RunStatus
-    trigger: Literal["schedule", "manual"]
+    trigger: Literal["schedule", "manual", "import"]
     session: str
     approved_by: str | None
     attempts: int
     history: list[Attempt]
     steps: list[Step]
+    owner: str | None
+    phase: str | None
+    held_open: bool
+    notes: list[Entry] = Field(description="The latest 20; the log has all.")
+    result_data: dict[str, JsonValue]
+    summary: str | None = Field(description="As reported, or else a line of the output.")
+    usage: Usage
     output: str
     reason: str | None
     due_at: datetime | None = Field(description="When a queued or backing-off run may start.")

@@ -9,40 +9,47 @@ from gateway.durations import format_duration
 from gateway.errors import Invalid
 from gateway.fields import View
 from gateway.files import read_text
-from scheduler.models import Category, Definition, Permission
+from scheduler import memory
+from scheduler.models import Definition
+from scheduler.profiles import Profile, delegates_of, profile_for
 
-_DEFAULT_PERMISSIONS: dict[Category, Permission] = {"ask": "allow", "bash": "ask"}
 _DEFAULT_PROMPT = "Carry out the job task."
-_UNATTENDED = (
-    "You are running as a scheduled job. Nobody is watching, and your final message is the job's result."
+_GENERIC = (
+    "You are running as a recurring job. Nobody is watching, and your final message is the job's result."
 )
 
 
 class Plan(View):
     definition: Definition
     task: str | None = None
-    model: str | None = None
+    agent: Profile | None = None
+    delegates: dict[str, Profile] = Field(default_factory=dict)
     prompt: str = ""
     instructions: str = ""
-    permissions: dict[Category, Permission] = Field(default_factory=dict)
 
     def digest(self) -> str:
-        """What an approval is bound to. It leaves out our own wording, which an upgrade may change."""
+        """What a yes is bound to. It leaves out the memory and our own wording, which change by themselves."""
         chosen = self.model_dump_json(exclude_defaults=True, exclude={"prompt", "instructions"})
         return hashlib.sha256(chosen.encode()).hexdigest()
 
     def describe(self) -> str:
         """All that an approver is agreeing to."""
-        job = self.definition
+        job, agent = self.definition, self.agent
         parts = {
             "Command": job.command,
             "Prompt": job.prompt,
+            f"Type ({job.type})": agent and agent.type_prompt,
             f"Task ({job.file})": self.task,
             "System prompt": job.system_prompt,
+            f"Mode ({job.mode})": agent and agent.mode_prompt,
         }
         limits = {
-            "Model": self.model,
-            "Tools": ", ".join(f"{category}={action}" for category, action in self.permissions.items()),
+            "Model": agent and agent.model_name,
+            "Tools": agent
+            and ", ".join(f"{category}={action}" for category, action in agent.permissions.items()),
+            "Denied tools": agent and ", ".join(agent.tools_deny),
+            "MCP servers": agent and ", ".join(agent.mcp),
+            "May delegate to": ", ".join(self.delegates),
             "Retries": str(job.retries),
             "Timeout": job.timeout and format_duration(job.timeout),
         }
@@ -52,27 +59,41 @@ class Plan(View):
         )
 
 
-def make_plan(definition: Definition, config: Config) -> Plan:
+def make_plan(job: str, definition: Definition, config: Config) -> Plan:
     """Raises Invalid if the job cannot run as things stand."""
     config.directory.policy(definition.policy)
     if definition.command:
         return Plan(definition=definition)
     if config.agent is None:
         raise Invalid("an agent job needs a model; add an [agent] table to the config")
-    task = None
-    if definition.file:
-        try:
-            task = read_text(config.worktree / definition.file).strip()
-        except Invalid as error:
-            raise Invalid(f"task {error}") from None
-        if not task and not definition.prompt:
-            raise Invalid(f"the task file {definition.file} is empty; describe the task in it")
-    blocks = (_UNATTENDED, task and f"## Job task\n\n{task}", definition.system_prompt)
+    agent = profile_for(definition, config.agent)
+    task = _task(definition, config)
+    remembered = config.agent.memory and memory.read(config, job)
+    blocks = [
+        agent.type_prompt,
+        task and f"## Job task\n\n{task}",
+        definition.system_prompt,
+        remembered and f"## Run memory\n\n{remembered}",
+    ]
     return Plan(
         definition=definition,
         task=task,
-        model=config.agent.model,
+        agent=agent,
+        delegates=delegates_of(agent, config.agent),
         prompt=definition.prompt or _DEFAULT_PROMPT,
-        instructions="\n\n".join(block for block in blocks if block),
-        permissions=_DEFAULT_PERMISSIONS | definition.tool_permissions,
+        instructions="\n\n".join(
+            each for each in [*(blocks if any(blocks) else [_GENERIC]), agent.mode_prompt] if each
+        ),
     )
+
+
+def _task(definition: Definition, config: Config) -> str | None:
+    if not definition.file:
+        return None
+    try:
+        task = read_text(config.worktree / definition.file).strip()
+    except Invalid as error:
+        raise Invalid(f"task {error}") from None
+    if not task and not definition.prompt:
+        raise Invalid(f"the task file {definition.file} is empty; describe the task in it")
+    return config.secrets.redact(task)

@@ -11,7 +11,7 @@ from gateway.backoff import doubled, should_retry
 from gateway.config import Config
 from gateway.secrets import hash_token, new_token
 from gateway.store import Row, Tx
-from scheduler import interruptions, transitions
+from scheduler import interruptions, sessions, transitions, views
 from scheduler.ledger import Ledger
 from scheduler.processes import Leader, Mark
 from scheduler.runs import Runs
@@ -25,6 +25,7 @@ class Claim:
     token: str
     worked: float
     """Seconds that this attempt has used of its timeout."""
+    last_failure: str | None
 
 
 @dataclass(frozen=True)
@@ -73,18 +74,22 @@ class RunQueue:
 
     def release(self, tx: Tx, stretch: Stretch, outcome: Outcome, worked: float) -> None:
         """Call once the stretch's processes are gone."""
-        output = self._storable(outcome.output)
+        output = self._config.secrets.storable(outcome.output)
         kept = {"output": output} if output else {}
         this = (runs.c.id == stretch.run_id, runs.c.stretch == stretch.number, runs.c.token_hash.is_not(None))
+        token_hash = tx.value(select(runs.c.token_hash).where(*this))
         for run in tx.update(runs, *this, token_hash=None, process=None, **kept):
             tx.update(attempts, _latest_attempt(run), worked=attempts.c.worked + worked, **kept)
             if run.status == "running":
                 interruptions.forget_parked_steps(tx, self._ledger, stretch)
-                self._settle(tx, run, stretch, outcome)
+                self._settle(tx, run, stretch, outcome, token_hash)
 
-    def _storable(self, text: str) -> str:
-        """A server's error or a model's answer can hold half an emoji, which no database takes."""
-        return self._config.secrets.redact(text).encode(errors="replace").decode().replace("\0", "?")
+    def is_last(self, tx: Tx, stretch: Stretch, outcome: Outcome) -> bool:
+        """Whether the run does no more work after this outcome."""
+        if isinstance(outcome, Failed):
+            run = views.run_row(tx, stretch.run_id)
+            return not should_retry(run.attempts, retries=run.retries, retryable=outcome.retryable)
+        return isinstance(outcome, Finished)
 
     def _take(self, tx: Tx, run: Row) -> Claim | None:
         values = {}
@@ -109,33 +114,55 @@ class RunQueue:
             reason=None,
             **values,
         )
-        return Claim(Stretch.of(run), token, attempt.worked)
+        previous = select(attempts.c.reason).where(
+            attempts.c.run_id == run.id, attempts.c.number == run.attempts - 1
+        )
+        return Claim(Stretch.of(run), token, attempt.worked, tx.value(previous))
 
-    def _settle(self, tx: Tx, run: Row, stretch: Stretch, outcome: Outcome) -> None:
+    def _settle(self, tx: Tx, run: Row, stretch: Stretch, outcome: Outcome, token_hash: str) -> None:
         match outcome:
             case Finished() if interruptions.unfinished_steps(tx, stretch):
                 transitions.move(tx, run, "queued", reason="it ended with a step cut off")
+            case Finished() if run.reported_end:
+                self._runs.end_as_reported(tx, run)
+            case Finished() if run.held_open:
+                self._hold_open(tx, run, stretch, token_hash)
             case Finished():
-                self._runs.end(tx, run, "verified", None)
+                self._runs.end(tx, run, "verified", outcome.caveat)
             case Parked():
                 # The answer may have come while the run was on its way out.
                 still_open = self._asks.of_run(tx, run.id, "pending")
                 transitions.move(tx, run, "waiting_answer" if still_open else "queued")
             case Interrupted():
                 interruptions.note_interruption(tx, self._ledger, stretch)
-                transitions.move(tx, run, "queued", reason="interrupted: Sayso stopped while it was running")
+                transitions.move(
+                    tx, run, "queued", reason="executor_died: Sayso stopped while it was running"
+                )
             case Failed():
                 self._fail(tx, run, stretch, outcome)
 
+    def _hold_open(self, tx: Tx, run: Row, stretch: Stretch, token_hash: str) -> None:
+        limit = stretch.plan.definition.timeout
+        left = limit - tx.value(select(attempts.c.worked).where(_latest_attempt(run)))
+        tx.update(
+            runs,
+            runs.c.id == run.id,
+            held_token_hash=token_hash,
+            held_until=tx.after(left) if limit else None,
+        )
+
     def _fail(self, tx: Tx, run: Row, stretch: Stretch, failure: Failed) -> None:
-        reason = self._storable(failure.reason)
-        if not should_retry(run.attempts, retries=run.retries, retryable=failure.retryable):
+        reason = self._config.secrets.storable(failure.reason)
+        sessions.append(tx, run.session, run.id, "error", reason, attempt=run.attempts)
+        if self.is_last(tx, stretch, failure):
             self._runs.end(tx, run, "failed", reason)
             return
         base = stretch.plan.definition.backoff
         delay = doubled(run.attempts, base=base, cap=max(base, self._config.scheduler.max_backoff))
         transitions.end_attempt(tx, run, "failed", reason)
-        transitions.move(tx, run, "backoff", due_at=tx.after(delay), reason=reason)
+        transitions.move(
+            tx, run, "backoff", due_at=tx.after(delay), reason=reason, held_open=False, reported_end=None
+        )
 
 
 def _latest_attempt(run: Row) -> ColumnElement[bool]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from gateway.asks.models import MAX_BODY, Ask, AskRequest
 from gateway.asks.service import Asks
@@ -11,11 +10,14 @@ from gateway.errors import Invalid
 from gateway.ids import new_id
 from gateway.people import Actor
 from gateway.store import Row, Tx
-from scheduler import sessions, transitions, views
-from scheduler.models import Run, RunEnd
+from scheduler import retention, sessions, transitions, views
+from scheduler.models import Run, RunEnd, RunRequest
 from scheduler.plans import Plan, make_plan
+from scheduler.profiles import is_listed
 from scheduler.stretch import requester_for
 from scheduler.tables import jobs, runs
+
+_AS_USUAL = RunRequest()
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,13 @@ class Runs:
         asks.on_close(self._ask_closed)
 
     def open(
-        self, tx: Tx, job: Row, *, scheduled_for: datetime | None, yes: Yes | None = None, retry: bool = True
+        self,
+        tx: Tx,
+        job: Row,
+        *,
+        scheduled_for: datetime | None,
+        yes: Yes | None = None,
+        request: RunRequest = _AS_USUAL,
     ) -> Row:
         """`scheduled_for` is None for a run started by hand."""
         tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None, armed_by=None, armed_digest=None)
@@ -48,10 +56,12 @@ class Runs:
             canonical_job=job.canonical_name,
             status="queued",
             trigger="schedule" if scheduled_for else "manual",
-            session=sessions.create(tx, job.name),
+            session=sessions.create(tx, job.name, definition.session),
             approved_by=yes and yes.person,
             digest=yes and yes.digest,
-            retries=definition.retries if retry else 0,
+            retries=definition.retries if request.retry else 0,
+            verbose=request.verbose,
+            owner=definition.owner or job.created_by or self._config.scheduler.owner,
             attempts=0,
             stretch=0,
             output="",
@@ -65,12 +75,19 @@ class Runs:
 
     def cleared_plan(self, tx: Tx, run: Row) -> Plan | None:
         """The plan that a queued run may start with. If None, the run now waits for a yes or has failed."""
-        definition = views.definition_of(views.job_of(tx, run))
+        job = views.job_of(tx, run)
         try:
-            plan = make_plan(definition, self._config)
-            if not definition.require_approval or (run.approved_by and run.digest == plan.digest()):
+            plan = make_plan(job.name, views.definition_of(job), self._config)
+            has_yes = bool(run.approved_by) and run.digest == plan.digest()
+            new_model = self._unapproved_model(job, plan)
+            if (
+                new_model and has_yes and run.approval_ask
+            ):  # They were shown the model, so it holds for the job.
+                tx.update(jobs, jobs.c.seq == job.seq, approved_model=new_model)
+                new_model = None
+            if not new_model and (has_yes or not plan.definition.require_approval):
                 return plan
-            self._ask_for_approval(tx, run, plan)
+            self._ask_for_approval(tx, run, plan, new_model)
         except Invalid as error:
             self.end(tx, run, "failed", str(error))
         return None
@@ -79,18 +96,46 @@ class Runs:
         reason = f"the run was cancelled by {actor.person}"
         return views.run_view(tx, self.end(tx, views.run_row(tx, run_id), "cancelled", reason))
 
-    def end(self, tx: Tx, run: Row, status: RunEnd, reason: str | None, **values: Any) -> Row:
-        ended = transitions.end(tx, run, status, reason, **values)
+    def end(self, tx: Tx, run: Row, status: RunEnd, reason: str | None) -> Row:
+        ended = transitions.end(
+            tx, run, status, reason, held_token_hash=None, held_until=None, held_open=False
+        )
         self._asks.withdraw(tx, run.id, reason if status == "cancelled" and reason else f"the run {status}")
+        if keep := self._config.scheduler.keep_runs:
+            retention.prune(tx, ended, keep)
         return ended
 
-    def _ask_for_approval(self, tx: Tx, run: Row, plan: Plan) -> None:
+    def end_as_reported(self, tx: Tx, run: Row) -> None:
+        failure = run.summary or f"reported as failed in phase {run.phase!r}"
+        self.end(tx, run, run.reported_end, failure if run.reported_end == "failed" else None)
+
+    def ask_again(self, tx: Tx, run: Row) -> None:
+        """The job has changed under a run that has not started, so what people were shown no longer holds."""
+        if run.status == "waiting_approval":
+            run = transitions.move(tx, run, "queued")
+            self._asks.withdraw(tx, run.id, "the job was changed")
+        (run,) = tx.update(runs, runs.c.id == run.id, approved_by=None, digest=None, approval_ask=None)
+        self.cleared_plan(tx, run)
+
+    def _unapproved_model(self, job: Row, plan: Plan) -> str | None:
+        if plan.agent is None or self._config.agent is None:
+            return None
+        name = plan.agent.model_name
+        return None if name == job.approved_model or is_listed(name, self._config.agent) else name
+
+    def _ask_for_approval(self, tx: Tx, run: Row, plan: Plan, new_model: str | None) -> None:
         body = plan.describe()
         if len(body) > MAX_BODY:
             raise Invalid(
                 f"the task is too long to show to an approver; keep it under {MAX_BODY:,} characters"
             )
-        title = f"Run {run.job}?" + (" It has changed since it was approved." if run.approved_by else "")
+        title = (
+            f"Run {run.job}, and let it use the model {new_model} from now on?"
+            if new_model
+            else f"Run {run.job}?"
+        )
+        if run.approved_by and run.digest != plan.digest():
+            title += " It has changed since it was approved."
         request = AskRequest(kind="approval", title=title, body=body, policy=plan.definition.policy)
         ask = self._asks.open(tx, request, requester_for(run))
         transitions.move(

@@ -1,6 +1,7 @@
 """Running a shell command for a run, in a process group of its own."""
 
 import asyncio
+import codecs
 import subprocess
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -23,13 +24,16 @@ _DRAIN_SECONDS = 0.5
 class _Capture(asyncio.SubprocessProtocol):
     """Keeps the start and the end of the output, however much there is."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_output: Callable[[str], None]) -> None:
+        self._on_output = on_output
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
         self._kept = bytearray()
         self._dropped = 0
 
     def pipe_data_received(self, fd: int, data: bytes | bytearray) -> None:
+        self._on_output(self._decoder.decode(data))
         self._kept += data
         if (excess := len(self._kept) - _KEPT_START - _KEPT_END) > 0:
             del self._kept[_KEPT_START : _KEPT_START + excess]
@@ -55,12 +59,14 @@ class Shell:
         environment: Mapping[str, str],
         on_start: Callable[[Leader], Awaitable[None]],
         mark: Callable[[], Awaitable[Mark]],
+        on_output: Callable[[str], None],
     ) -> None:
+        self._on_output = on_output
         self._mark = mark
         self._folder = folder
         self._environment = environment
         self._on_start = on_start
-        self._capture = _Capture()
+        self._capture = _Capture(self._on_output)
 
     @property
     def output(self) -> str:
@@ -68,8 +74,8 @@ class Shell:
         return self._capture.text()
 
     async def run(self, command: str, step: str = "") -> int:
-        """The exit status. Whether it returns or is cancelled, nothing of the group is left."""
-        capture = self._capture = _Capture()
+        """The exit status, or minus the signal that killed it. However this ends, the group is gone."""
+        capture = self._capture = _Capture(self._on_output)
         transport, _ = await asyncio.get_running_loop().subprocess_exec(
             lambda: capture,
             *_HELD_SHELL,
@@ -86,8 +92,7 @@ class Shell:
             await capture.exited.wait()
         finally:
             await _to_the_end(self._clean_up(transport, capture))
-        status = transport.get_returncode() or 0
-        return status if status >= 0 else 128 - status
+        return transport.get_returncode() or 0
 
     async def _clean_up(self, transport: asyncio.SubprocessTransport, capture: _Capture) -> None:
         mark = None

@@ -26,16 +26,21 @@ class Stretch:
     session: str
     plan: Plan
     requester: Requester
+    verbose: bool
 
     @classmethod
     def of(cls, run: Row) -> Self:
         plan = Plan.model_validate(run.plan)
-        return cls(run.id, run.stretch, run.attempts, run.job, run.session, plan, requester_for(run))
+        return cls(
+            run.id, run.stretch, run.attempts, run.job, run.session, plan, requester_for(run), run.verbose
+        )
 
     @classmethod
     def with_token(cls, tx: Tx, token: str) -> Self | None:
-        run = tx.row(runs.select().where(runs.c.token_hash == hash_token(token), runs.c.status == "running"))
-        return cls.of(run) if run else None
+        for column in (runs.c.token_hash, runs.c.held_token_hash):
+            if run := tx.row(runs.select().where(column == hash_token(token), runs.c.status == "running")):
+                return cls.of(run)
+        return None
 
     @property
     def mark(self) -> str:
@@ -44,7 +49,7 @@ class Stretch:
 
     def is_current(self, tx: Tx) -> bool:
         held = (runs.c.id == self.run_id, runs.c.stretch == self.number, runs.c.status == "running")
-        return tx.value(select(runs.c.id).where(*held)) is not None
+        return tx.value(select(runs.c.token_hash).where(*held)) is not None
 
     def require_current(self, tx: Tx) -> None:
         if not self.is_current(tx):
@@ -54,6 +59,7 @@ class Stretch:
 @dataclass(frozen=True)
 class Finished:
     output: str
+    caveat: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     CheckConstraint,
     Column,
@@ -42,8 +43,12 @@ jobs = Table(
     # A yes given ahead of time, for the next run.
     Column("armed_by", Text),
     Column("armed_digest", Text),
+    Column("approved_model", Text),
+    Column("created_by", Text),
     # Null while a run is open, so occurrences cannot pile up behind it.
     Column("next_run_at", Instant),
+    # The time of a one-shot schedule that has had its run.
+    Column("spent_at", Instant),
     Column("verified_runs", Integer, nullable=False),
     Column("failed_runs", Integer, nullable=False),
     Column("last_run_at", Instant),
@@ -56,10 +61,30 @@ jobs = Table(
 sessions = Table(
     "sessions",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("state", Text),
-    Column("written_by", Text),
+    Column("seq", Serial, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("job", Text, nullable=False),
+    Column("carried", Text),
     Column("created_at", Instant, nullable=False),
+)
+
+session_entries = Table(
+    "session_entries",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("session", Text, ForeignKey("sessions.name"), nullable=False),
+    # No foreign key: a session outlives its runs.
+    Column("run_id", Text),
+    Column("agent", Text, nullable=False),
+    Column("key", Text),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("detail", JSON, nullable=False),
+    Column("at", Instant, nullable=False),
+    Index("ix_session_entries_session", "session", "seq"),
+    Index("ix_session_entries_run", "run_id", "seq"),
+    Index("ix_session_entries_kind", "run_id", "kind", "seq"),
+    Index("ix_session_entries_key", "run_id", "key", unique=True),
 )
 
 runs = Table(
@@ -86,6 +111,19 @@ runs = Table(
     Column("token_hash", Text),
     Column("process", JSON(none_as_null=True)),
     Column("due_at", Instant),
+    Column("verbose", Boolean, nullable=False, default=False),
+    Column("owner", Text),
+    Column("phase", Text),
+    Column("summary", Text),
+    Column("result_data", JSON, nullable=False, default={}),
+    # A run that is held open stays `running` with no worker, and its last token can report its end.
+    Column("held_open", Boolean, nullable=False, default=False),
+    Column("held_token_hash", Text),
+    Column("held_until", Instant),
+    Column("reported_end", Text),
+    Column("requests", Integer, nullable=False, default=0),
+    Column("input_tokens", BigInteger, nullable=False, default=0),
+    Column("output_tokens", BigInteger, nullable=False, default=0),
     Column("output", Text, nullable=False),
     Column("reason", Text),
     Column("scheduled_for", Instant),
@@ -99,6 +137,8 @@ runs = Table(
     ),
     _unique_where("ix_runs_open", "job_seq", "finished_at IS NULL"),
     _unique_where("ix_runs_held", "token_hash", "token_hash IS NOT NULL"),
+    _unique_where("ix_runs_held_open", "held_token_hash", "held_token_hash IS NOT NULL"),
+    Index("ix_runs_held_until", "held_until"),
     Index("ix_runs_due", "due_at"),
     Index("ix_runs_job", "canonical_job", "seq"),
     Index("ix_runs_status", "status", "seq"),
@@ -149,4 +189,31 @@ run_asks = Table(
     Column("stretch", Integer, nullable=False),
     Column("waiting", Boolean, nullable=False),
     Column("latest", Boolean, nullable=False),
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("agent", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("written_by", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+)
+
+reminders = Table(
+    "reminders",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("person", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("ack", Boolean, nullable=False),
+    Column("schedule", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("next_at", Instant),
+    Column("ask_id", Text, ForeignKey("asks.id")),
+    Column("created_at", Instant, nullable=False),
+    Index("ix_reminders_due", "next_at"),
+    Index("ix_reminders_ask", "ask_id"),
 )

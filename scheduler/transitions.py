@@ -4,10 +4,12 @@ from typing import Any
 
 from gateway import events
 from gateway.errors import Conflict
+from gateway.ids import canonical
 from gateway.store import Row, Tx
 from scheduler import views
 from scheduler.models import Job, JobStatus, RunEnd, RunStatus
 from scheduler.tables import attempts, jobs, runs
+from scheduler.timing.schedule import Schedule
 
 _NEXT: dict[str, set[RunStatus]] = {
     "waiting_approval": {"queued", "skipped", "cancelled"},
@@ -41,6 +43,23 @@ def end_attempt(tx: Tx, run: Row, status: RunEnd, reason: str | None) -> None:
 def publish_run(tx: Tx, run: Row) -> None:
     events.record(tx, f"run.{run.status}", views.run_view(tx, run))
     publish_job(tx, views.job_of(tx, run))
+
+
+def insert_job(tx: Tx, name: str, schedule: Schedule, **values: Any) -> Job:
+    fresh = {"enabled": True, "status": "", "verified_runs": 0, "failed_runs": 0, "created_at": tx.now}
+    row = tx.insert(
+        jobs,
+        name=name,
+        canonical_name=canonical(name),
+        schedule=schedule.model_dump(mode="json"),
+        **fresh | values,
+    )
+    return views.job_view(tx, publish_job(tx, row))
+
+
+def has_had_its_run(job: Row, schedule: Schedule) -> bool:
+    """For a one-shot job. Giving it a new time gives it a new run."""
+    return bool(job.spent_at == schedule.at)
 
 
 def change_job(tx: Tx, job: Row, **values: Any) -> Job:
@@ -78,9 +97,10 @@ def _job_after(tx: Tx, job: Row, run: Row) -> dict[str, Any]:
     schedule = views.schedule_of(job)
     # If the clock was set back meanwhile, this occurrence must not come round again.
     values: dict[str, Any] = {"next_run_at": schedule.next_after(max(tx.now, run.scheduled_for or tx.now))}
-    if schedule.at and (run.attempts or run.trigger == "schedule"):
-        values["enabled"] = False
-    elif schedule.at and job.last_run_at is None:
+    moved_meanwhile = run.trigger == "schedule" and run.scheduled_for != schedule.at
+    if schedule.at and (run.attempts or run.trigger == "schedule") and not moved_meanwhile:
+        values |= {"enabled": False, "spent_at": schedule.at if run.attempts else job.spent_at}
+    elif schedule.at and not has_had_its_run(job, schedule):
         values["next_run_at"] = schedule.at
     if run.attempts:
         values["last_run_at"] = tx.now

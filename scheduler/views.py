@@ -6,10 +6,13 @@ from gateway.errors import NotFound
 from gateway.fields import Page, PageQuery
 from gateway.ids import canonical
 from gateway.store import Row, Tx
-from gateway.text import clip
-from scheduler.models import Attempt, Definition, Job, Run, RunQuery, Step
+from gateway.text import clip, one_line
+from scheduler import sessions
+from scheduler.models import Attempt, Definition, Job, Run, RunQuery, Step, Usage
 from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
+
+_SHOWN_NOTES = 20
 
 
 def job_row(tx: Tx, name: str) -> Row:
@@ -54,8 +57,13 @@ def job_view(tx: Tx, job: Row) -> Job:
 def run_view(tx: Tx, run: Row) -> Run:
     history = attempts.select().where(attempts.c.run_id == run.id).order_by(attempts.c.number)
     ledger = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.seq)
+    # A command's last words are its result, and an agent's first.
+    lines = run.output.strip().splitlines()[:: -1 if run.plan and run.plan["definition"]["command"] else 1]
     return Run(
-        **run._asdict(),
+        **run._asdict()
+        | {"summary": run.summary or (one_line(lines[0], 200) if lines and run.finished_at else None)},
+        notes=sessions.notes_of_run(tx, run.id)[-_SHOWN_NOTES:],
+        usage=Usage(**run._asdict()),
         history=[Attempt(**row._asdict()) for row in tx.rows(history)],
         steps=[Step(**row._asdict()) for row in tx.rows(ledger)],
     )
@@ -76,4 +84,6 @@ def job_page(tx: Tx, query: PageQuery) -> Page[Job]:
 def run_page(tx: Tx, query: RunQuery) -> Page[Run]:
     filters = [(runs.c.canonical_job, query.job and canonical(query.job)), (runs.c.status, query.status)]
     where = [column == value for column, value in filters if value]
+    if query.before:
+        where.append(runs.c.seq < run_row(tx, query.before).seq)
     return tx.page(runs, query, lambda run: run_view(tx, run), *where)

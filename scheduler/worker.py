@@ -4,64 +4,79 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Coroutine, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
+from gateway.asks.service import Asks
 from gateway.config import Config
 from gateway.durations import format_duration
 from gateway.errors import SaysoError
 from gateway.store import Store
 from scheduler import interruptions
 from scheduler.ledger import Ledger
-from scheduler.plans import Plan
 from scheduler.processes import MARK_VARIABLE
+from scheduler.progress import Progress
 from scheduler.queue import Claim, RunQueue
-from scheduler.runners.command import run_command
+from scheduler.recorder import Recorder
+from scheduler.runners import command
 from scheduler.runners.context import Context, Runner
 from scheduler.shell import Shell
-from scheduler.stretch import Failed, Interrupted, Outcome
+from scheduler.stretch import Failed, Finished, Interrupted, Outcome
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 
+
+@dataclass(frozen=True)
 class Worker:
-    def __init__(
-        self, config: Config, store: Store, queue: RunQueue, ledger: Ledger, environment: Mapping[str, str]
-    ) -> None:
-        """`environment` is what every run's processes start from."""
-        self._config = config
-        self._store = store
-        self._queue = queue
-        self._ledger = ledger
-        self._environment = environment
+    config: Config
+    store: Store
+    asks: Asks
+    queue: RunQueue
+    ledger: Ledger
+    progress: Progress
+    environment: Mapping[str, str]
+    """What every run's processes start from."""
 
     async def advance(self, claim: Claim, stop: asyncio.Event) -> None:
         context = self._context(claim)
-        runner = await _runner_for(claim.stretch.plan)
-        started = time.monotonic()
-        work = asyncio.create_task(self._work(runner, context, claim.worked))
-        stopping = asyncio.create_task(stop.wait())
+        flushing = asyncio.create_task(context.recorder.keep_flushing())
         try:
-            await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
+            outcome, worked = await self._outcome(context, claim.worked, stop)
         finally:
-            stopping.cancel()
-            work.cancel()
-            await asyncio.wait([work])
-        outcome = Interrupted(context.shell.output) if work.cancelled() else work.result()
-        await self._store.write_eventually(
-            self._queue.release, claim.stretch, outcome, time.monotonic() - started
+            flushing.cancel()
+        await context.recorder.flush()
+        await self.store.write_eventually(self.queue.release, claim.stretch, outcome, worked)
+
+    async def _outcome(self, context: Context, worked: float, stop: asyncio.Event) -> tuple[Outcome, float]:
+        try:
+            runner = await _runner_for(context)
+        except ImportError as error:
+            return Failed(
+                f"the agent's libraries cannot be loaded ({error}); reinstall Sayso", retryable=False
+            ), 0
+        started = time.monotonic()
+        outcome = await _unless(stop, self._work(runner, context, worked)) or Interrupted(
+            context.shell.output
         )
+        worked = time.monotonic() - started
+        is_last = await self.store.read_eventually(self.queue.is_last, context.stretch, outcome)
+        if is_last and isinstance(outcome, Finished | Failed):
+            await _unless(stop, runner.conclude(context, outcome))
+        return outcome, worked
 
     async def _work(self, runner: Runner, context: Context, worked: float) -> Outcome:
         limit = context.stretch.plan.definition.timeout
         timer = asyncio.timeout(limit - worked if limit else None)
         try:
-            if settled := await self._store.write_eventually(
-                interruptions.review, self._ledger, context.stretch
+            if settled := await self.store.write_eventually(
+                interruptions.review, self.ledger, context.stretch
             ):
                 return settled
             async with timer:
-                return await runner(context)
+                return await runner.run(context)
         except Exception as error:  # Whatever one run does, the others go on.
             if timer.expired():
                 return Failed(f"timed out after {format_duration(limit)} of work", context.shell.output)
@@ -73,33 +88,42 @@ class Worker:
     def _context(self, claim: Claim) -> Context:
         stretch = claim.stretch
         environment = {
-            **self._environment,
+            **self.environment,
             "SAYSO_TOKEN": claim.token,
             "SAYSO_RUN_ID": stretch.run_id,
             "SAYSO_JOB": stretch.job,
             "SAYSO_ATTEMPT": str(stretch.attempt),
             MARK_VARIABLE: stretch.mark,
         }
+        recorder = Recorder(self.store, self.config.secrets, stretch)
         shell = Shell(
-            self._config.worktree,
+            self.config.worktree,
             environment,
-            on_start=lambda leader: self._store.write_eventually(self._queue.note_process, stretch, leader),
-            mark=lambda: self._store.read(self._queue.mark, stretch),
+            on_start=lambda leader: self.store.write_eventually(self.queue.note_process, stretch, leader),
+            mark=lambda: self.store.read(self.queue.mark, stretch),
+            # What an agent's command prints is logged as that call's result.
+            on_output=lambda text: (
+                recorder.stream("output", text) if stretch.plan.definition.command else None
+            ),
         )
-        return Context(stretch, self._config, self._store, self._ledger, shell)
+        services = (self.config, self.store, self.asks, self.ledger, self.progress)
+        return Context(stretch, claim.last_failure, *services, recorder, shell)
 
 
-async def _runner_for(plan: Plan) -> Runner:
-    if plan.definition.command:
-        return run_command
+async def _runner_for(context: Context) -> Runner:
+    if context.stretch.plan.definition.command:
+        return command
     # The first import takes seconds, which should neither stall the daemon nor count as the run's work.
+    return cast(Runner, await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent"))
+
+
+async def _unless(stop: asyncio.Event, work: Coroutine[Any, Any, T]) -> T | None:
+    """None if it was stopped. It is cancelled once, and may then take its time to clean up."""
+    working, stopping = asyncio.create_task(work), asyncio.create_task(stop.wait())
     try:
-        agent = await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent")
-    except ImportError as error:
-        return partial(_fail, f"the agent's libraries cannot be loaded ({error}); reinstall Sayso")
-    runner: Runner = agent.run_agent
-    return runner
-
-
-async def _fail(reason: str, context: Context) -> Outcome:
-    return Failed(reason, retryable=False)
+        await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopping.cancel()
+        working.cancel()
+        await asyncio.wait([working])
+    return None if working.cancelled() else working.result()

@@ -42,7 +42,7 @@ class Asks:
 
     def open(self, tx: Tx, request: AskRequest, requester: Requester, key: str | None = None) -> Ask:
         """Store the ask and queue its messages. A `key` that was used before gives that earlier ask."""
-        if key is not None and (earlier := self._repeat(tx, request, requester, key)):
+        if key is not None and (earlier := self.repeat(tx, request, requester, key)):
             return earlier
         policy = self._directory.policy(request.policy)
         timeout = policy.timeout if request.timeout is None else request.timeout
@@ -135,7 +135,7 @@ class Asks:
         query = select(asks.c.id).where(asks.c.status == "pending", asks.c.policy.in_(policies))
         return [row.id for row in tx.rows(query.order_by(asks.c.seq))]
 
-    def _repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:
+    def repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:
         row = tx.row(asks.select().where(asks.c.requester == requester.id, asks.c.idempotency_key == key))
         if row and row.request_digest != request.digest():
             raise Conflict(f"the key {key!r} was used for a different ask ({row.id}); use a new key")

@@ -1,4 +1,5 @@
+from gateway.config.agents import AgentSettings
 from gateway.config.load import Installed, load_config
-from gateway.config.settings import AgentSettings, Config
+from gateway.config.settings import Config
 
 __all__ = ["AgentSettings", "Config", "Installed", "load_config"]

@@ -35,10 +35,10 @@ def load_config(path: Path | None, environment: Mapping[str, str], installed: In
     if path is None and environment.get("SAYSO_CONFIG", "").strip():
         path = Path(environment["SAYSO_CONFIG"].strip())
     if path is None and not Path("sayso.toml").exists():
-        return _build({}, Path.cwd(), environment, installed)
+        return _build({}, None, environment, installed)
     path = (path or Path("sayso.toml")).expanduser().absolute()
     try:
-        return _build(tomllib.loads(read_text(path)), path.parent, environment, installed)
+        return _build(tomllib.loads(read_text(path)), path, environment, installed)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
     except ConfigError as error:
@@ -48,8 +48,9 @@ def load_config(path: Path | None, environment: Mapping[str, str], installed: In
 
 
 def _build(
-    document: dict[str, Any], worktree: Path, environment: Mapping[str, str], installed: Installed
+    document: dict[str, Any], path: Path | None, environment: Mapping[str, str], installed: Installed
 ) -> Config:
+    worktree = path.parent if path else Path.cwd()
     variables: set[str] = set()
     model = _file_model(installed.channels)
     try:
@@ -64,7 +65,9 @@ def _build(
         for name, person in tables["people"].items()
     }
     routes = Routes(people, installed.channels, switched_on)
+    routes.check_owner(sections.scheduler.owner)
     return Config(
+        path=path,
         worktree=worktree,
         server=sections.server,
         scheduler=sections.scheduler,

@@ -14,7 +14,7 @@ from gateway.delivery.notices import Subscription
 from gateway.errors import ConfigError
 from gateway.fields import explain, pick, suggestion
 from gateway.ids import canonical
-from gateway.people import DEFAULT_POLICY, Destination, Directory, Policy
+from gateway.people import DEFAULT_POLICY, Destination, Directory, Policy, personal_policy
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,13 @@ class Routes:
         written = {DEFAULT_POLICY: PolicySettings()} | {
             canonical(name): rule for name, rule in policies.items()
         }
+        written |= {personal_policy(person): PolicySettings(approvers=[person]) for person in self.people}
         return Directory(self.people, {name: self._policy(name, rule) for name, rule in written.items()})
+
+    def check_owner(self, owner: str | None) -> None:
+        if owner:
+            with _within("scheduler.owner"):
+                self._person(owner)
 
     def subscriptions(
         self, rules: Sequence[NotifySettings], event_types: Collection[str]

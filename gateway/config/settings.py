@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
+from gateway.config.agents import AgentSettings
 from gateway.delivery.notices import Subscription
-from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, OneOrMore, Secret, WebAddress
+from gateway.fields import Duration, Filled, Input, Name, OneOrMore, WebAddress
 from gateway.people import Directory
 from gateway.secrets import Secrets
 from gateway.zones import ZoneName
@@ -33,19 +34,8 @@ class SchedulerSettings(Input):
     timezone: ZoneName = "UTC"
     max_backoff: Duration = 3600
     shutdown_grace: Duration = 5
-
-
-class AgentSettings(Input):
-    provider: Annotated[Literal["openai"], ANY_CASE] = "openai"
-    model: Filled
-    base_url: WebAddress | None = None
-    api_key: Secret | None = None
-
-    @model_validator(mode="after")
-    def _reachable(self) -> Self:
-        if not self.base_url and not self.api_key:
-            raise ValueError("set api_key to use OpenAI, or base_url to use another server")
-        return self
+    owner: Name | None = None
+    keep_runs: int | None = Field(None, ge=1, le=10**9)
 
 
 class PolicySettings(Input):
@@ -73,6 +63,7 @@ class Sections(Input):
 
 @dataclass(frozen=True)
 class Config:
+    path: Path | None
     worktree: Path
     server: ServerSettings
     scheduler: SchedulerSettings

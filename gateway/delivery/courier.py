@@ -102,7 +102,10 @@ class Courier:
         match delivery.purpose:
             case "notice":
                 event = events.get(tx, delivery.event_id)
-                return Announce(key, address, event, self._describe(event))
+                headline, _, excerpt = (delivery.text or "").partition("\n")
+                return Announce(
+                    key, address, event, Notice(headline, {}, excerpt) if headline else self._describe(event)
+                )
             case "reply":
                 ask = self._asks.get(tx, delivery.ask_id) if delivery.ask_id else None
                 return Say(key, address, delivery.text, delivery.message, ask)

@@ -42,13 +42,15 @@ def queue_reply(tx: Tx, to: Destination, text: str, in_reply_to: str | None, ask
     _queue(tx, "reply", to, text=text, message=in_reply_to, ask_id=ask_id)
 
 
-def queue_notice(tx: Tx, event: Row, to: Destination) -> None:
+def queue_notice(tx: Tx, event: Row, to: Destination, line: str | None = None) -> None:
     ask_id = event.data["id"] if event.type.startswith("ask.") else None
     # Whoever has a copy of an ask sees it open and close there.
     shown_in_copies = event.type in ("ask.created", f"ask.{event.data.get('status')}")
     if ask_id and shown_in_copies and tx.row(_copies(ask_id, to).where(_LIVE)):
         return
-    _queue(tx, "notice", to, event_id=event.id, ask_id=ask_id if event.type == "ask.created" else None)
+    _queue(
+        tx, "notice", to, event_id=event.id, text=line, ask_id=ask_id if event.type == "ask.created" else None
+    )
 
 
 def queue_outcomes(tx: Tx, ask_id: str) -> None:

@@ -18,7 +18,7 @@ from gateway.asks.models import Ask
 from gateway.asks.replies import Typed
 from gateway.errors import Invalid, SaysoError
 from gateway.fields import validated
-from gateway.people import Actor
+from gateway.people import OPERATOR, Actor
 from gateway.store import Tx
 from gateway.text import visible
 from operator_api.app import App, read_config
@@ -68,7 +68,7 @@ class _Tour:
         app = self._app
         self._tell("This job releases a small web site. Each of its runs needs a yes:")
         self._show((app.config.worktree / "release.sh").read_text(), "release.sh")
-        app.store.write_now(app.jobs.add, validated(JobRequest, _JOB))
+        app.store.write_now(app.jobs.add, validated(JobRequest, _JOB), OPERATOR)
         self._start_daemon()
         run = self._until(lambda run: run.status == "waiting_approval")
         self._tell("It is due, so Sayso asks. With Telegram set up, this would be on your phone.")

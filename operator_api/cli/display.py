@@ -1,15 +1,29 @@
 """Jobs, runs and asks as people read them."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 
 from gateway.asks.models import Ask
 from gateway.clock import format_instant
 from gateway.durations import format_duration
-from gateway.text import one_line
+from gateway.text import clip, one_line, plural
 from operator_api.app import App
-from operator_api.cli.output import note, print_fields, print_section, print_table, program_output, status
-from scheduler.models import Job, Run
+from operator_api.cli.local import warn_without_daemon
+from operator_api.cli.output import (
+    note,
+    print_fields,
+    print_json,
+    print_section,
+    print_table,
+    program_output,
+    say,
+    status,
+)
+from operator_api.cli.transcripts import LogPrinter
+from scheduler import sessions
+from scheduler.models import Attempt, Job, Run, Usage
 
 _NO_JOBS = "No jobs yet; add one with `sayso jobs add`."
 _RUN_COLUMNS = ("ID", "Job", "Status", "Attempts", "Started", "Reason")
@@ -46,7 +60,7 @@ def job_statuses(shown: Sequence[Job], now: datetime) -> None:
         )
 
 
-def job(shown: Job, history: Sequence[Run]) -> None:
+def job(shown: Job, history: Sequence[Run], memory: tuple[Path, str] | None) -> None:
     print_fields(
         {
             "Job": shown.name,
@@ -58,6 +72,11 @@ def job(shown: Job, history: Sequence[Run]) -> None:
             "Prompt": shown.prompt,
             "Task file": shown.file,
             "System prompt": shown.system_prompt,
+            "Type": shown.type,
+            "Mode": shown.mode,
+            "Model": ":".join(filter(None, (shown.provider, shown.model))),
+            "Approved model": shown.approved_model,
+            "Denied tools": ", ".join(shown.tools_deny),
             "Tools": ", ".join(f"{category}={action}" for category, action in shown.tool_permissions.items()),
             "Approval": _approval(shown),
             "Policy": shown.policy,
@@ -65,11 +84,33 @@ def job(shown: Job, history: Sequence[Run]) -> None:
             if shown.retries
             else 0,
             "Timeout": format_duration(shown.timeout) if shown.timeout else None,
+            "Most requests": shown.max_requests,
+            "Most tokens": shown.max_tokens,
+            "Session": shown.session,
+            "Owner": shown.owner or shown.created_by,
+            "Created": shown.created_at,
+            "Memory": memory and f"{memory[0]}\n{clip(memory[1], 400)}".strip(),
             "Last output": program_output(next((each.output for each in history if each.output), "")),
         }
     )
-    rows = [(*_run_row(each)[:1], *_run_row(each)[2:], each.session) for each in history]
-    print_section("Runs", ("ID", *_RUN_COLUMNS[2:], "Session"), rows)
+    rows: list[tuple[object, ...]] = []
+    for run in history:
+        rows += [(run.id, *_attempt_row(each), run.session) for each in reversed(run.history)]
+        if not run.history or run.status not in (run.history[-1].status, "failed"):
+            rows.insert(
+                len(rows) - len(run.history),
+                (run.id, None, status(run.status), None, None, run.reason, run.session),
+            )
+    print_section("Runs", ("ID", "Attempt", "Status", "Started", "Worked", "Reason", "Session"), rows)
+
+
+def job_changed(app: App, shown: Job, verb: str, as_json: bool) -> None:
+    if as_json:
+        print_json(shown)
+        return
+    say(f"{verb} {shown.name}. {outlook(shown)}")
+    if shown.enabled and shown.status != "proposed":
+        warn_without_daemon(app)
 
 
 def outlook(shown: Job) -> str:
@@ -107,14 +148,19 @@ def run(shown: Run, its_asks: Sequence[Ask]) -> None:
             "Session": shown.session,
             "Started": shown.started_at,
             "Finished": shown.finished_at,
+            "Phase": shown.phase and shown.phase + " (held open)" * shown.held_open,
+            "Usage": _usage(shown.usage),
+            "Summary": shown.summary if shown.summary != shown.output.strip() else None,
+            "Data": json.dumps(shown.result_data, ensure_ascii=False) if shown.result_data else None,
             "Output": program_output(shown.output),
         }
     )
-    attempts = [
-        (each.number, status(each.status), each.started_at, format_duration(each.worked), each.reason)
-        for each in shown.history
-    ]
-    print_section("Attempts", ("#", "Status", "Started", "Worked", "Reason"), attempts)
+    print_section(
+        "Attempts", ("#", "Status", "Started", "Worked", "Reason"), [*map(_attempt_row, shown.history)]
+    )
+    print_section(
+        "Notes", ("At", "Phase", "Note"), [(each.at, each.detail["phase"], each.text) for each in shown.notes]
+    )
     steps = [(each.name, each.exit_status, one_line(each.command, 80)) for each in shown.steps]
     print_section("Steps", ("Name", "Exit status", "Command"), steps)
     rows = [(each.id, one_line(each.title, 60), one_line(each.summary, 80)) for each in its_asks]
@@ -174,11 +220,20 @@ def ask(shown: Ask) -> None:
 class Progress:
     """Tells, on standard error, how a run is getting on."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, *, verbose: bool) -> None:
         self._app = app
+        self._log = LogPrinter() if verbose else None
         self._told: set[object] = set()
 
     def __call__(self, shown: Run) -> None:
+        if self._log:
+            for entry in self._app.store.read_now(sessions.entries_of_run, shown.id, self._log.last_seen):
+                self._log.show(entry)
+        if shown.held_open:
+            self._once(
+                shown.phase,
+                f"Held open in phase {shown.phase}, until: sayso runs update {shown.id} --finish …",
+            )
         if shown.status.startswith("waiting"):
             for each in self._app.store.read_now(self._app.asks.of_run, shown.id, "pending"):
                 self._once(each.id, f"Waiting for an answer: {each.title}\n{_how_to_answer(each)}")
@@ -212,6 +267,16 @@ def _approval(shown: Job) -> str | None:
     if shown.status == "waiting_approval":
         return f"WAITING for approval: sayso jobs approve {shown.name}"
     return f"next run approved by {shown.armed_by}" if shown.armed_by else "each run waits for approval"
+
+
+def _usage(used: Usage) -> str | None:
+    tokens = f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out"
+    return f"{plural(used.requests, 'request')}, {tokens}" if used.requests else None
+
+
+def _attempt_row(shown: Attempt) -> tuple[object, ...]:
+    reason = shown.reason and one_line(shown.reason, 200)
+    return shown.number, status(shown.status), shown.started_at, format_duration(shown.worked), reason
 
 
 def _run_row(shown: Run) -> tuple[object, ...]:

@@ -12,6 +12,7 @@ from gateway.fields import Page, PageQuery
 from gateway.people import OPERATOR, Actor
 from gateway.store import Tx
 from operator_api.app import App, read_config
+from operator_api.cli.output import note
 from operator_api.service import roles
 from scheduler.dispatcher import recover
 from scheduler.queue import Share
@@ -44,6 +45,11 @@ def end_leftovers(app: App, run_id: str) -> None:
     with roles.as_stand_in(app.config.data, run_id) as alone:
         if alone:
             asyncio.run(recover(app.store, app.queue, Share(run_id)))
+
+
+def warn_without_daemon(app: App) -> None:
+    if not roles.daemon_is_running(app.config.data):
+        note("No daemon is running; start one with `sayso serve`.")
 
 
 def collect(app: App, fetch: Callable[[Tx, Q], Page[T]], query: Q, limit: int | None = None) -> list[T]:

@@ -13,7 +13,11 @@ from typer.core import TyperGroup
 from gateway.errors import Invalid, SaysoError
 from gateway.text import visible
 
-_COMMANDS = ("serve", "demo", "jobs", "runs", "asks", "ask", "step", "events", "channels", "tokens")
+_COMMANDS = (
+    *("serve", "demo", "jobs", "runs", "sessions", "asks", "ask", "step"),
+    *("schedule", "events", "channels", "tokens", "import"),
+)
+_MODULES = {"import": "moving_in"}
 
 
 class _LazyGroup(TyperGroup):
@@ -23,7 +27,9 @@ class _LazyGroup(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _COMMANDS:
             return None
-        command = typer.main.get_command(import_module(f"operator_api.cli.{cmd_name}").cli)
+        command = typer.main.get_command(
+            import_module(f"operator_api.cli.{_MODULES.get(cmd_name, cmd_name)}").cli
+        )
         command.name = cmd_name
         return command
 

@@ -6,6 +6,8 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 As = Annotated[str | None, typer.Option("--as", help="Act as this person, not as the operator.")]
+JobName = Annotated[str, typer.Argument(metavar="NAME", help="The job's name.")]
+Zone = Annotated[str | None, typer.Option(help="For example Europe/Berlin. Default: the config's.")]
 Limit = Annotated[int, typer.Option(min=1, max=10**9, help="Show at most this many.")]
 
 

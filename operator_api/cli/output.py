@@ -15,8 +15,8 @@ from gateway.clock import format_instant
 from gateway.text import visible
 
 _COLOURS = {
-    "green": "approved answered verified sent",
-    "yellow": "pending proposed waiting_approval waiting_answer backoff",
+    "green": "approved answered verified sent acknowledged",
+    "yellow": "pending proposed waiting waiting_approval waiting_answer backoff",
     "cyan": "queued running executing",
     "red": "failed rejected",
     "dim": "expired cancelled skipped withdrawn",
@@ -40,8 +40,12 @@ def status(name: str) -> Text:
     return Text(name, next((colour for colour, names in _COLOURS.items() if name in names.split()), ""))
 
 
+def without_colours(text: str) -> str:
+    return _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
+
+
 def program_output(text: str) -> str:
-    return _COLOUR_CODE.sub("", text).replace("\r\n", "\n").rstrip()
+    return without_colours(text).rstrip()
 
 
 def print_table(

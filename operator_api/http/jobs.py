@@ -6,7 +6,7 @@ from gateway.fields import Page, PageQuery
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
 from scheduler import views
-from scheduler.models import Job, JobRequest, Run, RunRequest
+from scheduler.models import Job, JobRequest, JobUpdate, Run, RunRequest
 from scheduler.timing.schedule import Preview
 
 routes = Routes()
@@ -15,7 +15,7 @@ routes = Routes()
 @routes("POST", "/v1/jobs", "admin", status=201)
 async def add_job(call: Call, body: JobRequest) -> Job:
     """Add a job."""
-    return await call.app.store.write(call.app.jobs.add, body)
+    return await call.app.store.write(call.app.jobs.add, body, call.caller.actor)
 
 
 @routes("GET", "/v1/jobs", "admin")
@@ -28,6 +28,12 @@ async def list_jobs(call: Call, query: PageQuery) -> Page[Job]:
 async def get_job(call: Call, name: str) -> Job:
     """Show a job."""
     return await call.app.store.read(views.get_job, name)
+
+
+@routes("PATCH", "/v1/jobs/{name}", "admin")
+async def update_job(call: Call, name: str, body: JobUpdate) -> Job:
+    """Change a job. This voids a pending approval."""
+    return await call.app.store.write(call.app.jobs.update, name, body)
 
 
 @routes("DELETE", "/v1/jobs/{name}", "admin")
@@ -69,7 +75,7 @@ async def stop_job(call: Call, name: str) -> Job:
 @routes("POST", "/v1/jobs/{name}/run", "admin", status=202)
 async def run_job(call: Call, name: str, body: RunRequest) -> Run:
     """Queue a run now."""
-    return await call.app.store.write(call.app.jobs.run_now, name, call.caller.actor, retry=body.retry)
+    return await call.app.store.write(call.app.jobs.run_now, name, call.caller.actor, body)
 
 
 @routes("GET", "/v1/cron/next", "admin")

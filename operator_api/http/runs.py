@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 from pydantic import Base64Bytes, Field
 
 from gateway.errors import NotAllowed
-from gateway.fields import Filled, Input, Page, Text, View
+from gateway.fields import Filled, Input, Page, PageQuery, Text, View
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
-from scheduler import views
+from scheduler import sessions, views
 from scheduler.ledger import Replay, StepResult
-from scheduler.models import MAX_COMMAND, Run, RunQuery
+from scheduler.models import MAX_COMMAND, Run, RunQuery, RunUpdate
+from scheduler.sessions import Entry
 from scheduler.stretch import Stretch
 
 routes = Routes()
@@ -49,6 +50,23 @@ async def list_runs(call: Call, query: RunQuery) -> Page[Run]:
 async def get_run(call: Call, id: str) -> Run:
     """Show a run with its attempts and steps."""
     return await call.app.store.read(views.get_run, id)
+
+
+@routes("PATCH", "/v1/runs/{id}", "admin", "run")
+async def update_run(call: Call, id: str, body: RunUpdate) -> Run:
+    """Record progress and results, hold the run open, or end one that is held open."""
+    if call.caller.stretch:
+        _own_stretch(call, id)
+    return await call.app.store.write(call.app.progress.update, id, body)
+
+
+@routes("GET", "/v1/runs/{id}/logs", "admin")
+async def get_logs(call: Call, id: str, query: PageQuery) -> Page[Entry]:
+    """A run's log, oldest first. While the run is open there is always a next page to poll."""
+    run = await call.app.store.read(views.run_row, id)
+    entries = await call.app.store.read(sessions.entries_of_run, run.id, query.cursor or 0, query.limit)
+    more = len(entries) == query.limit or run.finished_at is None
+    return Page(items=entries, next=str(entries[-1].seq if entries else query.cursor or 0) if more else None)
 
 
 @routes("POST", "/v1/runs/{id}/cancel", "admin")

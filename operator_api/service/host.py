@@ -47,14 +47,27 @@ async def hosting(
     ) as url:
         share = Share(only_run) if only_run else Share(not_runs=roles.runs_with_a_stand_in(app.config.data))
         await recover(store, app.queue, share)
-        worker = Worker(app.config, store, app.queue, app.ledger, _run_environment(app.config, url))
+        worker = Worker(
+            app.config,
+            store,
+            app.asks,
+            app.queue,
+            app.ledger,
+            app.progress,
+            _run_environment(app.config, url),
+        )
         dispatcher = Dispatcher(app.config, store, app.queue, worker, share)
         loops = [
             store.notice_other_processes(),
             dispatcher.run(tick),
             *(_inherit(app, dispatcher, run_id) for run_id in share.not_runs),
             _timer(store, app.asks.next_expiry, app.asks.expire_due, tick),
-            *([] if only_run else [_timer(store, app.jobs.next_due, app.jobs.fire_due, tick)]),
+            _timer(store, app.progress.next_timeout, app.progress.time_out_due, tick),
+            *(
+                _timer(store, each.next_due, each.fire_due, tick)
+                for each in (app.jobs, app.reminders)
+                if not only_run
+            ),
         ]
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(loop) for loop in loops]

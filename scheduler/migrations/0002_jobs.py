@@ -23,7 +23,10 @@ def upgrade() -> None:
         sa.Column("last_result", sa.Text(), nullable=True),
         sa.Column("armed_by", sa.Text(), nullable=True),
         sa.Column("armed_digest", sa.Text(), nullable=True),
+        sa.Column("approved_model", sa.Text(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=True),
         sa.Column("next_run_at", sa.DateTime(), nullable=True),
+        sa.Column("spent_at", sa.DateTime(), nullable=True),
         sa.Column("verified_runs", sa.Integer(), nullable=False),
         sa.Column("failed_runs", sa.Integer(), nullable=False),
         sa.Column("last_run_at", sa.DateTime(), nullable=True),
@@ -36,12 +39,32 @@ def upgrade() -> None:
     op.create_index("ix_jobs_due", "jobs", ["enabled", "approved", "next_run_at"], unique=False)
     op.create_table(
         "sessions",
+        sa.Column("seq", SERIAL, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=True),
-        sa.Column("written_by", sa.Text(), nullable=True),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("carried", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.PrimaryKeyConstraint("name", name=op.f("pk_sessions")),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_sessions")),
+        sa.UniqueConstraint("name", name=op.f("uq_sessions_name")),
     )
+    op.create_table(
+        "reminders",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("ack", sa.Boolean(), nullable=False),
+        sa.Column("schedule", sa.JSON(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("next_at", sa.DateTime(), nullable=True),
+        sa.Column("ask_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_reminders_ask_id")),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_reminders")),
+        sa.UniqueConstraint("id", name=op.f("uq_reminders_id")),
+    )
+    op.create_index("ix_reminders_ask", "reminders", ["ask_id"], unique=False)
+    op.create_index("ix_reminders_due", "reminders", ["next_at"], unique=False)
     op.create_table(
         "runs",
         sa.Column("seq", SERIAL, nullable=False),
@@ -62,6 +85,18 @@ def upgrade() -> None:
         sa.Column("token_hash", sa.Text(), nullable=True),
         sa.Column("process", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("verbose", sa.Boolean(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=True),
+        sa.Column("phase", sa.Text(), nullable=True),
+        sa.Column("summary", sa.Text(), nullable=True),
+        sa.Column("result_data", sa.JSON(), nullable=False),
+        sa.Column("held_open", sa.Boolean(), nullable=False),
+        sa.Column("held_token_hash", sa.Text(), nullable=True),
+        sa.Column("held_until", sa.DateTime(), nullable=True),
+        sa.Column("reported_end", sa.Text(), nullable=True),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
         sa.Column("output", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("scheduled_for", sa.DateTime(), nullable=True),
@@ -89,6 +124,15 @@ def upgrade() -> None:
         sqlite_where=sa.text("token_hash IS NOT NULL"),
         postgresql_where=sa.text("token_hash IS NOT NULL"),
     )
+    op.create_index(
+        "ix_runs_held_open",
+        "runs",
+        ["held_token_hash"],
+        unique=True,
+        sqlite_where=sa.text("held_token_hash IS NOT NULL"),
+        postgresql_where=sa.text("held_token_hash IS NOT NULL"),
+    )
+    op.create_index("ix_runs_held_until", "runs", ["held_until"], unique=False)
     op.create_index("ix_runs_job", "runs", ["canonical_job", "seq"], unique=False)
     op.create_index(
         "ix_runs_open",
@@ -99,6 +143,24 @@ def upgrade() -> None:
         postgresql_where=sa.text("finished_at IS NULL"),
     )
     op.create_index("ix_runs_status", "runs", ["status", "seq"], unique=False)
+    op.create_table(
+        "session_entries",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=True),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("detail", sa.JSON(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["session"], ["sessions.name"], name=op.f("fk_session_entries_session")),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_session_entries")),
+    )
+    op.create_index("ix_session_entries_key", "session_entries", ["run_id", "key"], unique=True)
+    op.create_index("ix_session_entries_kind", "session_entries", ["run_id", "kind", "seq"], unique=False)
+    op.create_index("ix_session_entries_run", "session_entries", ["run_id", "seq"], unique=False)
+    op.create_index("ix_session_entries_session", "session_entries", ["session", "seq"], unique=False)
     op.create_table(
         "attempts",
         sa.Column("run_id", sa.Text(), nullable=False),
@@ -111,6 +173,16 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_attempts_run_id")),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("pk_attempts")),
+    )
+    op.create_table(
+        "checkpoints",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("written_by", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_checkpoints_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "agent", name=op.f("pk_checkpoints")),
     )
     op.create_table(
         "run_asks",

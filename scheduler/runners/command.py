@@ -6,12 +6,14 @@ from scheduler.runners.context import Context
 from scheduler.stretch import Failed, Finished, Outcome, Parked
 
 
-async def run_command(context: Context) -> Outcome:
+async def run(context: Context) -> Outcome:
     stretch, store, ledger = context.stretch, context.store, context.ledger
     status = await context.shell.run(stretch.plan.definition.command or "")
     output = context.config.secrets.redact(context.shell.output)
     if await store.read(ledger.is_waiting, stretch):
         return Parked(output)
+    if status < 0:
+        return Failed(f"executor_died: killed by signal {-status}", output)
     if status == 0:
         return Finished(output)
     ask = await store.read(ledger.ended_at_ask, stretch)
@@ -20,3 +22,7 @@ async def run_command(context: Context) -> Outcome:
         return Failed(f"{one_line(ask.title, 100)!r} was {ask.summary}", output, retryable=False)
     last_line = one_line(output.strip().rpartition("\n")[2], 200)
     return Failed(f"exit status {status}" + (f": {last_line}" if last_line else ""), output)
+
+
+async def conclude(context: Context, outcome: Finished | Failed) -> None:
+    """A command keeps no memory."""

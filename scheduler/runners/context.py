@@ -1,22 +1,36 @@
-"""What a runner works with."""
+"""What a runner is, and what it works with."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol
 
+from gateway.asks.service import Asks
 from gateway.config import Config
 from gateway.store import Store
 from scheduler.ledger import Ledger
+from scheduler.progress import Progress
+from scheduler.recorder import Recorder
 from scheduler.shell import Shell
-from scheduler.stretch import Outcome, Stretch
+from scheduler.stretch import Failed, Finished, Outcome, Stretch
 
 
 @dataclass(frozen=True)
 class Context:
     stretch: Stretch
+    last_failure: str | None
+    """Why the previous attempt failed."""
     config: Config
     store: Store
+    asks: Asks
     ledger: Ledger
+    progress: Progress
+    recorder: Recorder
     shell: Shell
 
 
-Runner = Callable[[Context], Awaitable[Outcome]]
+class Runner(Protocol):
+    """A module with these two functions."""
+
+    async def run(self, context: Context) -> Outcome: ...
+
+    async def conclude(self, context: Context, outcome: Finished | Failed) -> None:
+        """Called when the run's work is over for good."""

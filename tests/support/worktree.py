@@ -10,8 +10,8 @@ from gateway.fields import validated
 from gateway.people import OPERATOR, Actor
 from operator_api.app import App, read_config
 from operator_api.service.host import hosting
-from scheduler import views
-from scheduler.models import JobRequest, RunQuery
+from scheduler import sessions, views
+from scheduler.models import JobRequest, JobUpdate, RunQuery, RunRequest
 from tests.fakes import slack
 from tests.fakes.model import API_KEY
 from tests.fakes.telegram import TOKEN
@@ -40,8 +40,10 @@ def telegram_table(telegram, token=TOKEN):
     return f'[telegram]\ntoken = "{token}"\napi_url = "{telegram.url}"\n'
 
 
-def agent_table(model, key=API_KEY, name="scripted"):
-    return f'[agent]\nmodel = "{name}"\nbase_url = "{model.url}/v1"\napi_key = "{key}"\n'
+def agent_table(model, key=API_KEY, name="scripted", memory=False):
+    """Memory costs a request after each run, which most scripts need not know of."""
+    access = f'base_url = "{model.url}/v1"\napi_key = "{key}"'
+    return f'[agent]\nmodel = "{name}"\n{access}\nmemory = {str(memory).lower()}\n'
 
 
 def person(name):
@@ -151,7 +153,7 @@ class Worktree:
 
     # Jobs
 
-    def add_job(self, name="job", schedule=None, approval="auto", **fields):
+    def add_job(self, name="job", schedule=None, approval="auto", by=OPERATOR, **fields):
         work = {} if {"prompt", "file", "command"} & set(fields) else {"command": "true"}
         request = {
             "name": name,
@@ -160,10 +162,18 @@ class Worktree:
             **work,
             **fields,
         }
-        return self.write(self.app.jobs.add, validated(JobRequest, request))
+        return self.write(self.app.jobs.add, validated(JobRequest, request), by)
 
     def operate(self, operation, name="job", by=OPERATOR, **options):
-        return self.write(getattr(self.app.jobs, operation), name, by, **options)
+        request = [RunRequest(**options)] if operation == "run_now" else []
+        return self.write(getattr(self.app.jobs, operation), name, by, *request)
+
+    def update_job(self, name="job", **fields):
+        return self.write(self.app.jobs.update, name, validated(JobUpdate, fields))
+
+    def entries(self, name="job", *kinds):
+        found = self.read(sessions.entries_of_run, self.run(name).id)
+        return [entry for entry in found if not kinds or entry.kind in kinds]
 
     def job(self, name="job"):
         return self.read(views.get_job, name)

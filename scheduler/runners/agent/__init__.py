@@ -4,10 +4,10 @@ import os
 
 import pydantic_ai
 
-from scheduler.runners.agent.runner import run_agent
+from scheduler.runners.agent.runner import conclude, run
 
 # The library would print a banner and ask its vendor for updates.
 pydantic_ai.BANNER_ENABLED = False
 os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
 
-__all__ = ["run_agent"]
+__all__ = ["conclude", "run"]

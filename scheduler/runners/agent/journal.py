@@ -6,64 +6,100 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pydantic_ai
-from pydantic_ai import CallDeferred, ModelResponse, RunContext, ToolCallPart, ToolDefinition, ToolFailed
+from pydantic_ai import (
+    Agent,
+    CallDeferred,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    RunContext,
+    ToolCallPart,
+    ToolDefinition,
+    ToolFailed,
+    UserPromptPart,
+)
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.conversation import Conversation, ConversationTypeAdapter
 
-from scheduler import sessions
-from scheduler.runners.context import Context
+from scheduler import checkpoints
+from scheduler.checkpoints import Checkpoint
+from scheduler.runners.agent import transcript
+from scheduler.runners.agent.turn import Turn
+
+_CARRIED_TURNS = 20
 
 
-def call_name(run: RunContext[Context]) -> str:
+def call_name(run: RunContext[Turn]) -> str:
     """Names a call by its place in the history, since models reuse their own ids."""
-    responses = _responses(run)
+    responses = _responses(run.messages)
     position = [call.tool_call_id for call in responses[-1].tool_calls].index(run.tool_call_id or "")
-    return f"call-{len(responses)}.{position + 1}"
-
-
-def _responses(run: RunContext[Context]) -> list[ModelResponse]:
-    return [message for message in run.messages if isinstance(message, ModelResponse)]
+    return f"{run.deps.name}/call-{len(responses)}.{position + 1}".lstrip("/")
 
 
 @dataclass
-class Journal(AbstractCapability[Context]):
-    context: Context
+class Journal(AbstractCapability[Turn]):
+    turn: Turn
     final_answer: str | None = None
-    """Set by `load` if the turn had ended and only the record of that was lost."""
+    """Set by `start` if the turn had ended and only the record of that was lost."""
     _saved_responses: int = 0
+    _last_asked_in_attempt: int = 1
     _completed: set[str] = field(default_factory=set)
     _parked: bool = False
 
-    async def load(self) -> Conversation | None:
-        state = await self.context.store.read(sessions.load, self.context.stretch)
-        if state is None:
-            return None
-        conversation = ConversationTypeAdapter.validate_json(state)
+    async def start(self) -> tuple[str | None, Conversation | None]:
+        """The prompt and the history to run with."""
+        turn, store, stretch = self.turn, self.turn.context.store, self.turn.context.stretch
+        saved = await store.read(checkpoints.load, stretch, turn.name)
+        if saved is None:
+            carried = None if turn.name else await store.read(checkpoints.carried, stretch)
+            return turn.prompt, ConversationTypeAdapter.validate_json(carried) if carried else None
+        conversation = ConversationTypeAdapter.validate_json(saved.state)
+        self._saved_responses = len(_responses(conversation.messages))
+        self._last_asked_in_attempt = saved.attempt
         last = conversation.messages[-1]
         if isinstance(last, ModelResponse) and not last.tool_calls:
             self.final_answer = last.text or ""
-        return conversation
+        return None, conversation
 
-    async def save(self, conversation: Conversation) -> None:
-        # Through `json`, which unlike the library can write half an emoji. That then becomes a "?".
-        text = json.dumps(ConversationTypeAdapter.dump_python(conversation, mode="json"), ensure_ascii=False)
-        state = self.context.config.secrets.redact(text.encode(errors="replace").decode())
-        written_by = f"pydantic-ai {pydantic_ai.__version__}"
-        await self.context.store.write_eventually(sessions.save, self.context.stretch, state, written_by)
+    async def end(self, messages: list[ModelMessage]) -> None:
+        context = self.turn.context
+        await self._save(messages)
+        if context.stretch.plan.definition.session and not self.turn.name:
+            starts = [index for index, message in enumerate(messages) if _opens_a_turn(message)]
+            recent = messages[starts[-_CARRIED_TURNS:][0] :]
+            await context.store.write_eventually(checkpoints.carry, context.stretch, self._dump(recent))
+
+    async def before_node_run(self, ctx: RunContext[Turn], *, node: Any) -> Any:
+        context = self.turn.context
+        if Agent.is_model_request_node(node):
+            if context.stretch.attempt > self._last_asked_in_attempt and not self.turn.name:
+                told = (
+                    f"Attempt {context.stretch.attempt - 1} failed ({context.last_failure}). Retry this job."
+                )
+                node.request.parts = [*node.request.parts, UserPromptPart(told)]
+            self._last_asked_in_attempt = context.stretch.attempt
+            await context.store.write_eventually(
+                transcript.record_request, self.turn, node.request, ctx.messages
+            )
+            await context.store.read(transcript.check_limits, self.turn)
+        elif Agent.is_call_tools_node(node):
+            await context.recorder.flush()
+            await context.store.write_eventually(transcript.record_response, self.turn, node.model_response)
+        return node
 
     async def wrap_tool_execute(
         self,
-        ctx: RunContext[Context],
+        ctx: RunContext[Turn],
         *,
         call: ToolCallPart,
         tool_def: ToolDefinition,
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        responses = _responses(ctx)
+        responses = _responses(ctx.messages)
         # Saved here and not on arrival: a response that the library then refuses would fail every retry.
         if self._saved_responses != len(responses):
-            await self.save(Conversation(messages=list(ctx.messages), usage=ctx.usage))
+            await self._save(list(ctx.messages))
             self._saved_responses = len(responses)
             self._completed.clear()
         if self._parked:
@@ -82,3 +118,23 @@ class Journal(AbstractCapability[Context]):
         position = [each.tool_call_id for each in response.tool_calls].index(call.tool_call_id)
         earlier = response.tool_calls[:position]
         return any(each.tool_name == "ask" and each.tool_call_id not in self._completed for each in earlier)
+
+    async def _save(self, messages: list[ModelMessage]) -> None:
+        context = self.turn.context
+        checkpoint = Checkpoint(
+            self._dump(messages), f"pydantic-ai {pydantic_ai.__version__}", context.stretch.attempt
+        )
+        await context.store.write_eventually(checkpoints.save, context.stretch, self.turn.name, checkpoint)
+
+    def _dump(self, messages: list[ModelMessage]) -> str:
+        # Through `json`, which unlike the library can write half an emoji.
+        plain = ConversationTypeAdapter.dump_python(Conversation(messages=messages), mode="json")
+        return self.turn.context.config.secrets.storable(json.dumps(plain, ensure_ascii=False))
+
+
+def _responses(messages: list[ModelMessage]) -> list[ModelResponse]:
+    return [message for message in messages if isinstance(message, ModelResponse)]
+
+
+def _opens_a_turn(message: ModelMessage) -> bool:
+    return isinstance(message, ModelRequest) and isinstance(message.parts[0], UserPromptPart)

@@ -1,68 +1,81 @@
-"""One stretch of an agent's turn. Starting, resuming and recovering are all the same call."""
+"""One stretch of an agent job, and what the job remembers of it."""
 
-from pydantic_ai import Agent, DeferredToolRequests, UsageLimits
+import asyncio
+import logging
+
 from pydantic_ai.exceptions import (
     AgentRunError,
     ModelQuotaExceededError,
     ModelRequestRejectedError,
     UsageLimitExceeded,
 )
-from pydantic_ai.models import Model
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers.openai import OpenAIProvider
 
-from gateway.config import AgentSettings
-from gateway.text import one_line
-from scheduler.runners.agent.journal import Journal
-from scheduler.runners.agent.tools import tools_for
+from gateway.clock import format_instant
+from gateway.text import clip, one_line
+from scheduler import memory, sessions
+from scheduler.runners.agent import loop
+from scheduler.runners.agent.tools import toolsets_for
+from scheduler.runners.agent.turn import Turn
 from scheduler.runners.context import Context
-from scheduler.stretch import Failed, Finished, Outcome, Parked
+from scheduler.stretch import Failed, Finished, Outcome
 
-_MAX_REQUESTS = 50
-_CORRECTIONS = 3
-"""How often the model may get a tool's name or arguments wrong."""
+log = logging.getLogger(__name__)
+
 _WOULD_FAIL_AGAIN = (ModelRequestRejectedError, ModelQuotaExceededError, UsageLimitExceeded)
+_SUMMARY_SECONDS = 60
+_SHOWN_TO_THE_SUMMARISER = 20_000
+_SUMMARISE = (
+    "You keep the memory of a recurring job. Merge its previous memory and its latest run into one summary "
+    f"of what the next run needs to know, in under {memory.LONGEST_SUMMARY // 2} characters. "
+    "Reply with that alone."
+)
 
 
-async def run_agent(context: Context) -> Outcome:
-    plan = context.stretch.plan
-    if context.config.agent is None or plan.model is None:
+async def run(context: Context) -> Outcome:
+    turn = _turn_of(context)
+    if turn is None:
         return Failed("the config has no [agent] table any more; put it back")
-    journal = Journal(context)
-    saved = await journal.load()
-    if journal.final_answer is not None:
-        return Finished(journal.final_answer)
-    agent = Agent[Context, str | DeferredToolRequests](
-        _model(plan.model, context.config.agent),
-        instructions=plan.instructions,
-        deps_type=Context,
-        output_type=[str, DeferredToolRequests],
-        tools=tools_for(plan),
-        capabilities=[journal],
-        retries=_CORRECTIONS,
-        model_settings={"max_retries": 0},  # Retries are ours: stored, and counted.
-    )
     try:
-        async with agent:
-            result = await agent.run(
-                None if saved else plan.prompt,
-                conversation=saved,
-                deps=context,
-                usage_limits=UsageLimits(request_limit=_MAX_REQUESTS),
-            )
+        return await loop.take(turn, await toolsets_for(turn))
     except AgentRunError as error:
-        reason = one_line(context.config.secrets.redact(f"the model failed: {error}"), 1000)
+        cause = error.message if isinstance(error, UsageLimitExceeded) else f"the model failed: {error}"
+        reason = one_line(context.config.secrets.redact(cause), 1000)
         return Failed(reason, retryable=not isinstance(error, _WOULD_FAIL_AGAIN))
-    if isinstance(result.output, DeferredToolRequests):
-        return Parked()
-    await journal.save(result.conversation)
-    return Finished(result.output)
 
 
-def _model(name: str, settings: AgentSettings) -> Model:
-    # Both are always given, or the SDK would send a key from the environment to whichever server this is.
-    provider = OpenAIProvider(
-        base_url=settings.base_url or "https://api.openai.com/v1",
-        api_key=settings.api_key.get_secret_value() if settings.api_key else "none",
+async def conclude(context: Context, outcome: Finished | Failed) -> None:
+    """Fold the run into the job's memory. If that fails or is cancelled, a plain note of it goes there."""
+    turn, config, stretch = _turn_of(context), context.config, context.stretch
+    if turn is None or not turn.settings.memory:
+        return
+    ending, words = (
+        ("verified", outcome.output) if isinstance(outcome, Finished) else ("failed", outcome.reason)
     )
-    return OpenAIChatModel(name, provider=provider)
+    note = f"Run {format_instant(context.store.clock())}: {ending}\n{clip(words.strip(), 500)}"
+    previous = memory.summary_in(memory.read(config, stretch.job))
+    summary = f"{previous[-(memory.LONGEST_SUMMARY - len(note) - 2) :]}\n\n{note}"
+    asks = await context.store.read_eventually(context.asks.of_run, stretch.run_id)
+    try:
+        entries = await context.store.read(sessions.entries_of_run, stretch.run_id)
+        told = [
+            f"{each.kind}: {clip(each.text, 1000)}"
+            for each in entries
+            if each.kind not in ("system", "delta")
+        ]
+        latest = "\n".join(told)[-_SHOWN_TO_THE_SUMMARISER:]
+        async with asyncio.timeout(_SUMMARY_SECONDS):
+            prompt = f"## Previous memory\n\n{previous or 'None.'}\n\n## Latest run\n\n{latest}\n\n{note}"
+            summary = await loop.consult(turn, _SUMMARISE, prompt) or summary
+    except Exception as error:
+        log.info("could not summarise %s: %s", stretch.run_id, one_line(repr(error), 200))
+    finally:
+        memory.write(config, stretch.job, summary, asks)
+
+
+def _turn_of(context: Context) -> Turn | None:
+    plan, settings = context.stretch.plan, context.config.agent
+    return (
+        Turn(context, settings, plan.agent, plan.instructions, plan.prompt)
+        if settings and plan.agent
+        else None
+    )

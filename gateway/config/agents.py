@@ -1,0 +1,87 @@
+"""The `[agent]` table: models, and what an agent may do."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gateway.fields import ANY_CASE, Filled, Input, Name, Secret, Text, Url, WebAddress
+
+Category = Annotated[Literal["ask", "read", "list", "edit", "bash", "web", "mcp", "delegate"], ANY_CASE]
+Permission = Annotated[Literal["allow", "ask", "deny"], ANY_CASE]
+Permissions = dict[Category, Permission]
+ProviderKind = Annotated[Literal["openai", "anthropic", "ollama"], ANY_CASE]
+LooseName = Annotated[Name, ANY_CASE]
+
+
+class Provider(Input):
+    provider: ProviderKind = "openai"
+    base_url: WebAddress | None = None
+    api_key: Secret | None = None
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if not self.base_url and not self.api_key and self.provider != "ollama":
+            raise ValueError(f"set api_key to use {self.provider}, or base_url to use another server")
+        return self
+
+
+class Mode(Input):
+    """Its permissions are a ceiling: they only ever take away."""
+
+    system_prompt: Text = ""
+    permissions: Permissions = Field(default_factory=dict)
+    tools_deny: list[Filled] = Field(default_factory=list)
+
+
+class AgentType(Mode):
+    provider: LooseName | None = None
+    model: Filled | None = None
+
+
+class McpServer(Input):
+    command: Filled | None = None
+    args: list[Text] = Field(default_factory=list)
+    env: dict[str, Secret] = Field(default_factory=dict)
+    url: Url | None = None
+    headers: dict[str, Secret] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either a command or a url")
+        return self
+
+
+class AgentSettings(Provider):
+    model: Filled
+    approved_models: list[Filled] = Field(default_factory=list)
+    permissions: Permissions = Field(default_factory=dict)
+    max_requests: int = Field(50, ge=1)
+    max_tokens: int | None = Field(None, ge=1)
+    memory: bool = True
+    fetch_private: bool = False
+    providers: dict[LooseName, Provider] = Field(default_factory=dict)
+    types: dict[LooseName, AgentType] = Field(default_factory=dict)
+    modes: dict[LooseName, Mode] = Field(default_factory=dict)
+    mcp: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,19}$")], McpServer] = Field(
+        default_factory=dict
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_providers_name_is_its_kind(cls, given: object) -> object:
+        if isinstance(given, dict) and isinstance(given.get("providers"), dict):
+            named = {
+                name: {"provider": name, **table}
+                for name, table in given["providers"].items()
+                if isinstance(table, dict) and name.lower() in ("anthropic", "ollama")
+            }
+            return given | {"providers": given["providers"] | named}
+        return given
+
+    def provider_named(self, name: str) -> Provider | None:
+        if name in self.providers:
+            return self.providers[name]
+        if name == self.provider:
+            return self
+        return Provider(provider="ollama") if name == "ollama" else None

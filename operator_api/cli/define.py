@@ -1,0 +1,124 @@
+"""`sayso jobs add`, `update` and `edit`."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gateway.clock import format_instant
+from gateway.errors import Invalid, SaysoError
+from gateway.fields import validated
+from gateway.people import OPERATOR
+from operator_api.app import App
+from operator_api.cli import display, output
+from operator_api.cli.local import decider, open_app, refuse_inside_a_run
+from operator_api.cli.options import As, JobName, Json, Zone
+from scheduler import task_files, views
+from scheduler.models import Job, JobRequest, JobUpdate
+
+
+def _option(help: str, panel: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False)
+
+
+def define(
+    ctx: typer.Context,
+    name: JobName,
+    cron: Annotated[str | None, _option('Five fields, as in "0 2 * * *", or @daily.', "When")] = None,
+    interval: Annotated[str | None, _option("From the previous finish; at least 60s.", "When")] = None,
+    at: Annotated[str | None, _option("Once: 2027-01-05T02:00, now, or in 10m.", "When")] = None,
+    timezone: Zone = None,
+    command: Annotated[str | None, _option("A shell command.", "What")] = None,
+    prompt: Annotated[str | None, _option("A prompt for the agent.", "What")] = None,
+    file: Annotated[
+        str | None, _option("The agent's task, read for each run; made if missing.", "What")
+    ] = None,
+    system_prompt: Annotated[str | None, _option("Added to its instructions.", "Agent")] = None,
+    type: Annotated[str | None, _option("An agent type from the config.", "Agent")] = None,
+    mode: Annotated[str | None, _option("plan, build, or a mode from the config.", "Agent")] = None,
+    provider: Annotated[str | None, _option("Another provider from the config.", "Agent")] = None,
+    model: Annotated[str | None, _option("Another model.", "Agent")] = None,
+    approve_model: Annotated[
+        bool, _option("Use that model without asking.", "Agent", "--approve-model")
+    ] = False,
+    session: Annotated[str | None, _option("One session for all runs.", "Agent")] = None,
+    tool_permission: Annotated[list[str] | None, _option("CATEGORY=allow|ask|deny.", "Agent")] = None,
+    tools_deny: Annotated[list[str] | None, _option("A tool that it does not get.", "Agent")] = None,
+    require_approval: Annotated[bool | None, _option("Each run waits for a yes.", "People")] = None,
+    approval: Annotated[str | None, _option("auto: start approved, not proposed.", "People")] = None,
+    policy: Annotated[str | None, _option("The policy for this job's asks.", "People")] = None,
+    owner: Annotated[str | None, _option("Who is told when a run ends.", "People")] = None,
+    retries: Annotated[int | None, _option("Attempts after the first. Default: 3.", "Limits")] = None,
+    backoff: Annotated[str | None, _option("The first wait for a retry. Default: 60s.", "Limits")] = None,
+    timeout: Annotated[str | None, _option("Working time for one attempt. Default: any.", "Limits")] = None,
+    max_requests: Annotated[int | None, _option("Model requests for one run.", "Limits")] = None,
+    max_tokens: Annotated[int | None, _option("Tokens for one run.", "Limits")] = None,
+    person: As = None,
+    json: Json = False,
+) -> None:
+    flags = {key: value for key, value in ctx.params.items() if value not in (None, (), [])}
+    fields = {
+        key: value if value != "" else None for key, value in flags.items() if key in JobRequest.model_fields
+    }
+    if schedule := {key: flags[key] for key in ("cron", "interval", "at", "timezone") if key in flags}:
+        fields["schedule"] = schedule
+    if file and Path(file).expanduser().exists():  # Else it is taken to be under the worktree.
+        fields["file"] = str(Path(file).expanduser().absolute())
+    if tool_permission:
+        fields["tool_permissions"] = dict(map(_permission, tool_permission))
+    if tools_deny:
+        fields["tools_deny"] = [each for each in tools_deny if each]
+    app, adding = open_app(ctx), ctx.info_name == "add"
+    before = app.store.clock()
+    job = _add(app, fields, person) if adding else _update(app, fields)
+    if at and job.schedule.at and job.schedule.at < before:
+        output.note(f"warning: {format_instant(job.schedule.at)} is in the past, so the job is due at once")
+    display.job_changed(app, job, "Added" if adding else "Updated", json)
+
+
+def edit(ctx: typer.Context, name: JobName) -> None:
+    """Open the job's task file in $EDITOR. A job that has none gets one."""
+    refuse_inside_a_run()
+    app = open_app(ctx)
+    job = app.store.read_now(views.get_job, name)
+    if job.command:
+        raise Invalid(f"{job.name} runs a command, so it has no task file; use `sayso jobs update --command`")
+    file = job.file or task_files.default_for(job.name)
+    task_files.create_if_missing(file, job.name, app.config)
+    editor = os.environ.get("EDITOR") or os.environ.get("VISUAL") or "vi"
+    if subprocess.run(
+        f"{editor} {shlex.quote(str(app.config.worktree / file))}", shell=True, check=False
+    ).returncode:
+        raise SaysoError(f"the editor ({editor}) failed; set $EDITOR, or edit {file} yourself")
+    if not job.file:
+        app.store.write_now(app.jobs.update, job.name, JobUpdate(file=file))
+
+
+def _add(app: App, fields: dict[str, Any], person: str | None) -> Job:
+    request = validated(JobRequest, {"schedule": {}, **fields})
+    vouches = person or request.approval == "auto" or request.approve_model
+    return app.store.write_now(app.jobs.add, request, decider(app, person) if vouches else OPERATOR)
+
+
+def _update(app: App, fields: dict[str, Any]) -> Job:
+    refuse_inside_a_run()
+    job = app.store.read_now(views.get_job, fields.pop("name"))
+    if "approval" in fields:
+        raise Invalid("--approval is for `jobs add`; use `sayso jobs approve`")
+    if fields == {"approve_model": False}:
+        raise Invalid("give what to change, such as --cron or --prompt")
+    if list(fields.get("schedule", ())) == ["timezone"]:
+        fields["schedule"] = job.schedule.model_dump(mode="json") | fields["schedule"]
+    if "tool_permissions" in fields:
+        fields["tool_permissions"] = job.tool_permissions | fields["tool_permissions"]
+    return app.store.write_now(app.jobs.update, job.name, validated(JobUpdate, fields))
+
+
+def _permission(typed: str) -> tuple[str, str]:
+    category, equals, action = typed.partition("=")
+    if not equals:
+        raise Invalid(f"--tool-permission {typed!r} needs the form CATEGORY=allow|ask|deny, as in bash=allow")
+    return category, action

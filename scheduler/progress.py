@@ -1,0 +1,71 @@
+"""What a run says about itself. Its end is ours to see, unless it has held itself open."""
+
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from gateway import events
+from gateway.durations import format_duration
+from gateway.errors import Conflict, Invalid
+from gateway.secrets import Secrets
+from gateway.store import Row, Tx
+from scheduler import sessions, views
+from scheduler.models import Run, RunUpdate
+from scheduler.runs import Runs
+from scheduler.tables import runs
+
+_MOST_NOTES = 1000
+
+
+class Progress:
+    def __init__(self, runs: Runs, secrets: Secrets) -> None:
+        self._runs = runs
+        self._secrets = secrets
+
+    def update(self, tx: Tx, run_id: str, update: RunUpdate, key: str | None = None) -> Run:
+        run = views.run_row(tx, run_id)
+        update = RunUpdate.model_validate_json(
+            self._secrets.redact(update.model_dump_json(exclude_defaults=True))
+        )
+        self._check(tx, run, update)
+        if update.note:
+            sessions.append(
+                tx, run.session, run.id, "note", update.note, key=key, phase=update.phase or run.phase
+            )
+        (run,) = tx.update(
+            runs,
+            runs.c.id == run.id,
+            phase=update.phase or run.phase,
+            summary=update.summary or run.summary,
+            result_data=RunUpdate.fitting(run.result_data | update.data),
+            held_open=run.held_open or update.hold,
+            reported_end=update.finish or run.reported_end,
+        )
+        events.record(tx, "run.updated", views.run_view(tx, run))
+        if (
+            run.reported_end and run.token_hash is None
+        ):  # Else the worker does this, when its process has ended.
+            self._runs.end_as_reported(tx, run)
+        return views.get_run(tx, run.id)
+
+    def next_timeout(self, tx: Tx) -> datetime | None:
+        due: datetime | None = tx.value(select(func.min(runs.c.held_until)))
+        return due
+
+    def time_out_due(self, tx: Tx) -> None:
+        for run in tx.rows(runs.select().where(runs.c.held_until <= tx.now)):
+            limit = format_duration(run.plan["definition"]["timeout"])
+            self._runs.end(tx, run, "failed", f"timed out after {limit}, held open in phase {run.phase!r}")
+
+    @staticmethod
+    def _check(tx: Tx, run: Row, update: RunUpdate) -> None:
+        if run.finished_at:
+            raise Conflict(f"run {run.id} is already {run.status}")
+        if (update.hold or update.finish) and run.status != "running":
+            raise Conflict(f"run {run.id} is {run.status}; only a running one can be held open or finished")
+        if update.hold and not (update.phase or run.phase):
+            raise Invalid("a run is held open under a named phase; give one")
+        if update.finish and not (run.held_open or update.hold):
+            raise Conflict("a run ends when its work does; only one that is held open reports its own end")
+        if update.note and len(sessions.notes_of_run(tx, run.id)) >= _MOST_NOTES:
+            raise Invalid(f"a run keeps at most {_MOST_NOTES} notes; print the rest as output")

@@ -1,0 +1,58 @@
+"""Writing a stretch's doings into its session."""
+
+import asyncio
+import re
+from typing import Any
+
+from gateway.secrets import Secrets
+from gateway.store import Store, Tx
+from scheduler import sessions
+from scheduler.sessions import EntryKind
+from scheduler.stretch import Stretch
+
+_FLUSH_SECONDS = 0.25
+_LONGEST_STREAM = 1_000_000
+
+
+class Recorder:
+    def __init__(self, store: Store, secrets: Secrets, stretch: Stretch) -> None:
+        self._store = store
+        self._secrets = secrets
+        self._stretch = stretch
+        self._unwritten: list[str] = []
+        self._kind: EntryKind = "output"
+        self._streamed = 0
+        self._has_text = asyncio.Event()
+
+    def append(self, tx: Tx, /, kind: EntryKind, text: str, **more: Any) -> bool:
+        stretch = self._stretch
+        return sessions.append(
+            tx, stretch.session, stretch.run_id, kind, self._secrets.storable(text), **more
+        )
+
+    async def record(self, kind: EntryKind, text: str, **more: Any) -> None:
+        await self._store.write_eventually(self.append, kind, text, **more)
+
+    def stream(self, kind: EntryKind, text: str) -> None:
+        """Text that comes in pieces, and is written a few times a second."""
+        if self._streamed < _LONGEST_STREAM:
+            self._streamed += len(text)
+            full = self._streamed >= _LONGEST_STREAM
+            self._unwritten.append(f"{text}\n[the log ends here: it is full]\n" if full else text)
+            self._kind = kind
+            self._has_text.set()
+
+    async def keep_flushing(self) -> None:
+        while True:
+            await self._has_text.wait()
+            await asyncio.sleep(_FLUSH_SECONDS)
+            await self.flush(whole_words=True)
+
+    async def flush(self, *, whole_words: bool = False) -> None:
+        """A word that is still arriving may be the start of a secret, which could then not be recognised."""
+        self._has_text.clear()
+        text = "".join(self._unwritten)
+        end = len(text) - len(re.split(r"\s", text[-4096:])[-1]) if whole_words else len(text)
+        self._unwritten = [text[end:]]
+        if end:
+            await asyncio.shield(self.record(self._kind, text[:end]))

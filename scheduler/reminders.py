@@ -1,0 +1,130 @@
+"""Messages to a person at a later time: sent and forgotten, or tracked until they are acknowledged."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+from sqlalchemy import func, select
+
+from gateway import events
+from gateway.asks.models import MAX_TITLE, Ask, AskRequest, Requester
+from gateway.asks.service import Asks
+from gateway.config import Config
+from gateway.errors import Conflict, Invalid, NotFound
+from gateway.fields import Filled, Input, Name, Page, PageQuery, View
+from gateway.ids import canonical, new_id
+from gateway.people import Actor, personal_policy
+from gateway.store import Row, Tx
+from scheduler.tables import reminders
+from scheduler.timing.schedule import Schedule, ScheduleRequest
+
+ReminderStatus = Literal["scheduled", "sent", "waiting", "acknowledged", "cancelled"]
+
+_FIRE_AT_ONCE = 50
+
+
+class ReminderRequest(Input):
+    person: Name
+    schedule: ScheduleRequest
+    text: Annotated[Filled, Field(max_length=MAX_TITLE)]
+    ack: bool = False
+
+
+class Reminder(View):
+    id: str
+    person: str
+    text: str
+    ack: bool
+    schedule: Schedule
+    status: ReminderStatus
+    next_at: datetime | None
+    ask_id: str | None = Field(description="The latest ask for an acknowledgement.")
+    created_at: datetime
+
+
+class Reminders:
+    def __init__(self, config: Config, asks: Asks) -> None:
+        self._config = config
+        self._asks = asks
+        asks.on_close(self._ask_closed)
+
+    def add(self, tx: Tx, request: ReminderRequest, actor: Actor) -> Reminder:
+        person = self._person(request.person, actor)
+        if not request.ack and not self._config.directory.destinations_of(person):
+            raise Invalid(
+                f"{person} has no account on a channel that is set up; add one under [people.{person}]"
+            )
+        schedule = request.schedule.resolve(self._config.scheduler.timezone, tx.now)
+        row = tx.insert(
+            reminders,
+            id=new_id("rem"),
+            person=person,
+            text=self._config.secrets.redact(request.text),
+            ack=request.ack,
+            schedule=schedule.model_dump(mode="json"),
+            status="scheduled",
+            next_at=schedule.at or schedule.next_after(tx.now),
+            created_at=tx.now,
+        )
+        events.record(tx, "reminder.scheduled", _view(row))
+        return _view(row)
+
+    def cancel(self, tx: Tx, reminder_id: str, actor: Actor) -> Reminder:
+        row = tx.row(reminders.select().where(reminders.c.id == canonical(reminder_id)))
+        if row is None:
+            raise NotFound(f"no reminder {reminder_id[:40]!r}; `sayso schedule list` shows their ids")
+        if row.next_at is None and row.status != "waiting":
+            raise Conflict(f"reminder {row.id} is already {row.status}")
+        cancelled = _change(tx, row, "cancelled", next_at=None)
+        if row.status == "waiting":
+            self._asks.cancel(tx, row.ask_id, actor)
+        return cancelled
+
+    def page(self, tx: Tx, query: PageQuery) -> Page[Reminder]:
+        return tx.page(reminders, query, _view)
+
+    def next_due(self, tx: Tx) -> datetime | None:
+        due: datetime | None = tx.value(select(func.min(reminders.c.next_at)))
+        return due
+
+    def fire_due(self, tx: Tx) -> None:
+        for row in tx.rows(reminders.select().where(reminders.c.next_at <= tx.now).limit(_FIRE_AT_ONCE)):
+            next_at = Schedule.model_validate(row.schedule).next_after(tx.now)
+            if row.person not in self._config.directory.people:
+                _change(tx, row, "cancelled", next_at=None)
+            elif row.status == "waiting":  # They do not pile up behind one that is not acknowledged.
+                tx.update(reminders, reminders.c.id == row.id, next_at=next_at)
+            elif row.ack:
+                _change(tx, row, "waiting", next_at=next_at, ask_id=self._ask(tx, row).id)
+            else:
+                _change(tx, row, "sent", next_at=next_at)  # The event is what reaches them.
+
+    def _ask(self, tx: Tx, row: Row) -> Ask:
+        request = AskRequest(kind="question", title=row.text, options=["Acknowledge"], allow_other=True)
+        request = request.model_copy(update={"policy": personal_policy(row.person)})
+        return self._asks.open(tx, request, Requester(row.id, "a reminder"))
+
+    def _ask_closed(self, tx: Tx, ask: Ask) -> None:
+        waiting = reminders.select().where(reminders.c.ask_id == ask.id, reminders.c.status == "waiting")
+        if ask.run_id is None and (row := tx.row(waiting)):
+            unanswered: ReminderStatus = "scheduled" if row.next_at else "cancelled"
+            _change(tx, row, "acknowledged" if ask.status == "answered" else unanswered)
+
+    def _person(self, name: str, actor: Actor) -> str:
+        directory = self._config.directory
+        if canonical(name) != "self":
+            return directory.person(name)
+        only = next(iter(directory.people)) if len(directory.people) == 1 else None
+        if person := directory.person_behind(actor) or self._config.scheduler.owner or only:
+            return directory.person(person)
+        raise Invalid("it is not known who `self` is; pass --as PERSON, or set `owner` under [scheduler]")
+
+
+def _change(tx: Tx, row: Row, status: ReminderStatus, **values: object) -> Reminder:
+    (changed,) = tx.update(reminders, reminders.c.id == row.id, status=status, **values)
+    events.record(tx, f"reminder.{status}", _view(changed))
+    return _view(changed)
+
+
+def _view(row: Row) -> Reminder:
+    return Reminder(**row._asdict())

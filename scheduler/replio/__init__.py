@@ -1,0 +1,1 @@
+"""Moving jobs in from replio."""

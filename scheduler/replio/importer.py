@@ -1,0 +1,236 @@
+"""The import itself. It never changes a job that is here, so it can be repeated."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from gateway.asks.models import AskRequest, Requester
+from gateway.asks.service import Asks
+from gateway.config import Config
+from gateway.errors import Invalid, NotFound
+from gateway.fields import Input, Name, View, validated
+from gateway.files import read_text, write_atomically
+from gateway.store import Tx
+from gateway.text import one_line
+from scheduler import memory, task_files, views
+from scheduler.models import Definition, check_kind_of_work
+from scheduler.replio import history, permissions
+from scheduler.replio.source import OpenAsk, Role, Settings, Source, SourceJob
+from scheduler.timing.schedule import Schedule, ScheduleRequest
+from scheduler.transitions import insert_job
+
+_SWITCHED_ON = ("approved", "verified", "failed", "waiting_approval", "executing")
+_IMPORTER = Requester("replio import", "replio")
+
+
+class Item(View):
+    kind: Literal["job", "ask", "config"]
+    name: str
+    result: Literal["imported", "exists", "skipped"]
+    notes: list[str]
+
+
+class _Named(Input):
+    name: Name
+
+
+@dataclass
+class Importer:
+    source: Source
+    config: Config
+    asks: Asks
+    dry_run: bool
+    _files: dict[Path, str] = field(default_factory=dict)
+
+    def run(self, tx: Tx) -> list[Item]:
+        settings = validated(Settings, self.source.settings())
+        report = [self._job(tx, written, settings) for written in self.source.jobs()]
+        report += [item for written in self.source.asks() if (item := self._ask(tx, written))]
+        report.append(Item(kind="config", name="config.json", result="skipped", notes=self._advice(settings)))
+        if self.dry_run:
+            tx.connection.rollback()
+        else:
+            self._write_files()
+        return report
+
+    def _job(self, tx: Tx, written: Any, settings: Settings) -> Item:
+        name = one_line(str(written.get("name", "?")), 70) if isinstance(written, dict) else "?"
+        try:
+            views.job_row(tx, name)
+            return Item(kind="job", name=name, result="exists", notes=[])
+        except NotFound:
+            notes: list[str] = []
+        try:
+            with tx.connection.begin_nested():
+                self._insert(tx, validated(SourceJob, written), settings, notes)
+        except Invalid as error:
+            return Item(kind="job", name=name, result="skipped", notes=[str(error)])
+        return Item(kind="job", name=name, result="imported", notes=notes)
+
+    def _insert(self, tx: Tx, job: SourceJob, settings: Settings, notes: list[str]) -> None:
+        name = validated(_Named, {"name": job.name}).name
+        schedule = _schedule(job, tx.now, notes)
+        definition = self._definition(job, settings, notes)
+        past = history.as_runs(job.history)
+        failures = [run[-1] for run in past if history.ending(run[-1]) == "failed"]
+        has_run = job.history or job.last_run_at or job.status in ("verified", "failed", "executing")
+        spent = bool(schedule.at and has_run)
+        provider = definition.provider or (self.config.agent.provider if self.config.agent else "openai")
+        insert_job(
+            tx,
+            name,
+            schedule,
+            definition=definition.model_dump(mode="json"),
+            approved=job.status in _SWITCHED_ON,
+            enabled=_stays_enabled(job, notes) and not spent,
+            last_result=job.status if job.status in ("verified", "failed") else None,
+            next_run_at=None if spent else schedule.at or _next_run(job, schedule, tx.now),
+            spent_at=schedule.at if spent else None,
+            approved_model=f"{provider}:{definition.model}"
+            if job.approve_model and definition.model
+            else None,
+            verified_runs=len(past) - len(failures),
+            failed_runs=len(failures),
+            last_run_at=job.last_run_at,
+            last_error=self.config.secrets.storable(failures[-1].reason or "") if failures else None,
+            created_at=job.created_at or tx.now,
+        )
+        for run in past:
+            session = history.insert_session(tx, name, run[0].session, self.source, self.config.secrets)
+            history.insert_run(tx, views.job_row(tx, name), run, session, self.config.secrets)
+        if remembered := self.source.memory_file(name):
+            self._files[memory.path_of(self.config, name)] = read_text(remembered)
+
+    def _definition(self, job: SourceJob, settings: Settings, notes: list[str]) -> Definition:
+        role = self._role(job.role, notes)
+        mode_name = (job.mode or settings.mode or "build").lower()
+        mode = settings.modes.get(
+            mode_name, Role() if mode_name in ("build", "plan") else permissions.NO_TOOLS
+        )
+        if mode is permissions.NO_TOOLS:
+            notes.append(f"the mode {mode_name!r} is not defined in the folder, so its tools are denied")
+        granted, denied = permissions.carried(job, [role, mode], settings, notes)
+        provider = job.provider or role.provider
+        if provider == "openai-compatible":
+            notes.append("it uses the provider under [agent] in place of openai-compatible")
+        if job.session:
+            notes.append("its session's transcript is kept, but the model starts that session afresh")
+        prompts = (role.system_prompt, job.system_prompt, mode.system_prompt)
+        definition = validated(
+            Definition,
+            job.model_dump(include={"prompt", "session", "retries", "backoff", "timeout"})
+            | {
+                "require_approval": job.require_approval or job.status == "waiting_approval",
+                "file": job.task_file and self._task_file(job, notes),
+                "system_prompt": "\n\n".join(filter(None, prompts)) or None,
+                "mode": "plan" if mode_name == "plan" else None,
+                "provider": None if provider == "openai-compatible" else provider,
+                "model": job.model or role.model,
+                "tool_permissions": granted,
+                "tools_deny": denied,
+            },
+        )
+        check_kind_of_work(definition)
+        return definition
+
+    def _role(self, name: str | None, notes: list[str]) -> Role:
+        if name is None:
+            return Role()
+        built_in = permissions.BUILT_IN_ROLES.get(name)
+        if name in (roles := self.source.roles()):
+            notes.append(f"the role {name!r} is folded into its system prompt and permissions")
+            role = validated(Role, roles[name])
+            taken_away = built_in.tool_permission if built_in else {}
+            return role.model_copy(update={"tool_permission": taken_away | role.tool_permission})
+        limits = "its limits are kept" if built_in else "its tools are denied"
+        notes.append(
+            f"the role {name!r} is not defined in the folder: its prompt is not carried, and {limits}"
+        )
+        return built_in or permissions.NO_TOOLS
+
+    def _task_file(self, job: SourceJob, notes: list[str]) -> str:
+        theirs = self.source.worktree / (job.task_file or "")
+        if not theirs.is_file():
+            notes.append(f"its task file {job.task_file} is missing, so its runs will fail")
+            return job.task_file or ""
+        in_our_worktree = theirs.is_relative_to(self.config.worktree.resolve())
+        if Path(job.task_file or "").is_absolute() or (
+            in_our_worktree and not theirs.is_relative_to(self.source.folder)
+        ):
+            return str(theirs.relative_to(self.config.worktree.resolve()) if in_our_worktree else theirs)
+        ours, text = task_files.default_for(job.name), read_text(theirs)
+        if (self.config.worktree / ours).exists() and read_text(self.config.worktree / ours) != text:
+            raise Invalid(f"{ours} exists with another task; move it aside and import again")
+        self._files[self.config.worktree / ours] = text
+        notes.append(f"its task file is copied to {ours}")
+        return ours
+
+    def _ask(self, tx: Tx, written: Any) -> Item | None:
+        try:
+            ask = validated(OpenAsk, written)
+            if ask.status != "pending":
+                return None
+            fields = {"title": ask.question, "body": ask.context, "options": ask.options, "allow_other": True}
+            request = validated(AskRequest, {"kind": "question", **fields})
+        except Invalid as error:
+            return Item(kind="ask", name="?", result="skipped", notes=[str(error)])
+        key, name = f"{ask.origin}:{ask.id}:{request.digest()}", one_line(ask.question, 70)
+        if self.asks.repeat(tx, request, _IMPORTER, key):
+            return Item(kind="ask", name=name, result="exists", notes=[])
+        self.asks.open(tx, request, _IMPORTER, key)
+        return Item(
+            kind="ask",
+            name=name,
+            result="imported",
+            notes=["its run has ended, so the answer resumes nothing"],
+        )
+
+    def _advice(self, settings: Settings) -> list[str]:
+        notes = [
+            "settings outside this folder are not read; a tool that it does not mention gets our default"
+        ]
+        if self.config.agent is None:
+            notes.append(
+                f"add an [agent] table for its model ({settings.model or 'unnamed'}), or runs will fail"
+            )
+        return [
+            *notes,
+            *(["report.webhook is not carried; add a [webhooks.NAME] table"] if settings.webhook else []),
+        ]
+
+    def _write_files(self) -> None:
+        try:
+            for path, text in self._files.items():
+                if not path.exists():
+                    write_atomically(path, text.encode())
+        except OSError as error:
+            raise Invalid(f"cannot write {error.filename}: {error.strerror}; nothing was imported") from None
+
+
+def _schedule(job: SourceJob, now: datetime, notes: list[str]) -> Schedule:
+    written = {key: value for key, value in job.schedule.items() if value not in ("", None)}
+    if isinstance(written.get("interval"), int | float) and written["interval"] < 60:
+        notes.append(f"its interval of {written['interval']} s is now 60 s, which is how replio ran it")
+        written["interval"] = 60
+    return validated(ScheduleRequest, written).resolve("UTC", now)
+
+
+def _next_run(job: SourceJob, schedule: Schedule, now: datetime) -> datetime | None:
+    """A time that passed while nothing was running is not made up."""
+    return (
+        job.next_run_at
+        if schedule.interval and job.next_run_at and job.next_run_at > now
+        else schedule.next_after(now)
+    )
+
+
+def _stays_enabled(job: SourceJob, notes: list[str]) -> bool:
+    if job.approval_pending:
+        notes.append("its next run was approved ahead of time; that is not carried, so the run will ask")
+    if job.status == "executing":
+        notes.append("it was left executing, so what it did is unknown; it is disabled")
+        return False
+    if job.status == "waiting_approval" and not job.enabled:
+        notes.append("replio keeps a new gated job disabled; if nobody stopped it, enable it")
+    return job.enabled

@@ -1,0 +1,18 @@
+"""Forgetting old runs. Their sessions, asks and events stay."""
+
+from sqlalchemy import select
+
+from gateway.store import Row, Tx
+from scheduler.tables import attempts, checkpoints, run_asks, runs, steps
+
+_AT_ONCE = 100
+
+
+def prune(tx: Tx, latest: Row, keep: int) -> None:
+    newest_first = (
+        select(runs).where(runs.c.canonical_job == latest.canonical_job).order_by(runs.c.seq.desc())
+    )
+    old = [run.id for run in tx.rows(newest_first.offset(keep).limit(_AT_ONCE)) if run.token_hash is None]
+    for table in (attempts, checkpoints, run_asks, steps):
+        tx.delete(table, table.c.run_id.in_(old))
+    tx.delete(runs, runs.c.id.in_(old))

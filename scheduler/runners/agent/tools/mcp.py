@@ -1,0 +1,71 @@
+"""The tools of the MCP servers that the config names, each as SERVER_TOOL."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from fastmcp.client.transports import StdioTransport, StreamableHttpTransport
+from pydantic_ai import ModelRetry, RunContext, ToolFailed
+from pydantic_ai.mcp import MCPToolset
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+
+from gateway.errors import Invalid, SaysoError
+from scheduler.runners.agent.tools.gate import begin_side_effect, permit, recorded
+from scheduler.runners.agent.turn import Turn
+
+_START_SECONDS = 60
+_NEVER = 10**8  # A call that we gave up on could still take effect. The job's timeout is the limit.
+
+
+def toolset_for(name: str, turn: Turn) -> AbstractToolset[Turn]:
+    if (server := turn.settings.mcp.get(name)) is None:
+        raise Invalid(f"the config has no [agent.mcp.{name}] table any more; put it back")
+    transport: StdioTransport | StreamableHttpTransport
+    if server.command:
+        environment = {key: value.get_secret_value() for key, value in server.env.items()}
+        folder = str(turn.context.config.worktree)
+        transport = StdioTransport(server.command, server.args, environment, folder, keep_alive=False)
+    else:
+        headers = {key: value.get_secret_value() for key, value in server.headers.items()}
+        transport = StreamableHttpTransport(server.url or "", headers)
+    tools = MCPToolset[Turn](transport, id=name, init_timeout=_START_SECONDS, read_timeout=_NEVER)
+    return _Gated(tools.prefixed(name), name)
+
+
+@dataclass
+class _Gated(WrapperToolset[Turn]):
+    server: str
+
+    async def __aenter__(self) -> Self:
+        try:
+            return await super().__aenter__()
+        except Exception as error:
+            raise SaysoError(
+                f"the MCP server {self.server!r} cannot be started or reached: {error}"
+            ) from None
+
+    async def get_tools(self, ctx: RunContext[Turn]) -> dict[str, ToolsetTool[Turn]]:
+        return {
+            name: replace(tool, tool_def=replace(tool.tool_def, sequential=True))
+            for name, tool in (await super().get_tools(ctx)).items()
+            if name.lower() not in ctx.deps.profile.tools_deny
+        }
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Turn], tool: ToolsetTool[Turn]
+    ) -> Any:
+        async def work() -> str:
+            shown = f"{name}\n{json.dumps(tool_args, indent=2, ensure_ascii=False)}"
+            await permit(ctx, "mcp", "Call this tool?", shown)
+            await begin_side_effect(ctx, shown)
+            try:
+                result = await self.wrapped.call_tool(name, tool_args, ctx, tool)
+            except ModelRetry as error:
+                raise ToolFailed(error.message) from None
+            return (
+                result
+                if isinstance(result, str)
+                else json.dumps(result, default=lambda part: f"<{type(part).__name__}>")
+            )
+
+        return await recorded(ctx, work)

@@ -1,0 +1,32 @@
+"""The tool that runs commands."""
+
+from pydantic_ai import RunContext, ToolFailed
+
+from gateway.errors import Invalid
+from gateway.fields import validated
+from scheduler.models import Definition
+from scheduler.runners.agent.journal import call_name
+from scheduler.runners.agent.tools.gate import begin_side_effect, permit, recorded
+from scheduler.runners.agent.turn import Turn
+
+
+async def run_command(run: RunContext[Turn], command: str) -> str:
+    """Run a shell command in the job's folder, and get its exit status and output.
+
+    Args:
+        command: The command line, for /bin/sh. A person may have to approve it first.
+    """
+
+    async def work() -> str:
+        try:
+            checked = validated(Definition, {"command": command}).command or ""
+        except Invalid as error:
+            raise ToolFailed(f"Not run. {error}") from None
+        await permit(run, "bash", "Run this command?", checked)
+        await begin_side_effect(run, checked)
+        shell = run.deps.context.shell
+        status = await shell.run(checked, step=call_name(run))
+        ending = f"Exit status {status}" if status >= 0 else f"Killed by signal {-status}"
+        return f"{ending}\n{shell.output}".rstrip()
+
+    return await recorded(run, work)

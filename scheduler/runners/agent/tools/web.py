@@ -1,0 +1,60 @@
+"""The tool that fetches a URL."""
+
+import ipaddress
+import socket
+from typing import Any
+
+import aiohttp
+from pydantic_ai import RunContext, ToolFailed
+
+from scheduler.runners.agent.tools.gate import permit, recorded
+from scheduler.runners.agent.turn import Turn
+
+_LARGEST_PAGE = 2**20
+_TIMEOUT = aiohttp.ClientTimeout(total=30)
+# These carry an IPv4 address inside, which may be a private one.
+_TRANSLATED = tuple(map(ipaddress.ip_network, ("::/96", "::ffff:0:0/96", "64:ff9b::/96", "2002::/16")))
+
+
+async def fetch_url(run: RunContext[Turn], url: str) -> str:
+    """Fetch a web page or an API's answer with GET, as text.
+
+    Args:
+        url: It starts with http:// or https://.
+    """
+
+    async def work() -> str:
+        if not url.lower().startswith(("http://", "https://")):
+            raise ToolFailed("The URL must start with http:// or https://.")
+        await permit(run, "web", "Fetch this URL?", url)
+        try:
+            return await _get(url, private=run.deps.settings.fetch_private)
+        except (aiohttp.ClientError, TimeoutError, ValueError, LookupError) as error:
+            raise ToolFailed(f"The fetch failed: {str(error) or type(error).__name__}") from None
+
+    return await recorded(run, work)
+
+
+def is_public(address: str) -> bool:
+    parsed = ipaddress.ip_address(address.partition("%")[0])
+    return parsed.is_global and not parsed.is_multicast and not any(parsed in each for each in _TRANSLATED)
+
+
+async def _get(url: str, *, private: bool) -> str:
+    connector = aiohttp.TCPConnector(socket_factory=None if private else _public_socket)
+    async with (
+        aiohttp.ClientSession(connector=connector, timeout=_TIMEOUT) as session,
+        session.get(url) as response,
+    ):
+        content = bytearray()
+        while len(content) < _LARGEST_PAGE and (chunk := await response.content.read(_LARGEST_PAGE)):
+            content += chunk
+        return f"HTTP {response.status}\n{content.decode(response.charset or 'utf-8', errors='replace')}"
+
+
+def _public_socket(address_info: tuple[Any, ...]) -> socket.socket:
+    """Checked at the socket, so that no name, spelling or redirect gets round it."""
+    family, kind, protocol, _, (address, *_) = address_info
+    if not is_public(address):
+        raise PermissionError(13, f"{address} is a private address, and `fetch_private` under [agent] is off")
+    return socket.socket(family, kind, protocol)

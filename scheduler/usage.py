@@ -1,0 +1,21 @@
+"""What a run has used of its model."""
+
+from gateway.store import Tx
+from scheduler import views
+from scheduler.models import Usage
+from scheduler.stretch import Stretch
+from scheduler.tables import runs
+
+
+def of(tx: Tx, stretch: Stretch) -> Usage:
+    return Usage(**views.run_row(tx, stretch.run_id)._asdict())
+
+
+def add(tx: Tx, stretch: Stretch, input_tokens: int, output_tokens: int) -> None:
+    tx.update(
+        runs,
+        runs.c.id == stretch.run_id,
+        requests=runs.c.requests + 1,
+        input_tokens=runs.c.input_tokens + input_tokens,
+        output_tokens=runs.c.output_tokens + output_tokens,
+    )
