@@ -48,14 +48,7 @@ class Composer:
     def _letter(self, outgoing: Outgoing, thread: str) -> Letter:
         match outgoing:
             case ShowAsk(ask=ask):
-                return Letter(
-                    subject=_subject(ask, thread),
-                    above=f"{OPENINGS[ask.kind]} {ask.source}",
-                    headline=visible(ask.title),
-                    verbatim=wording.details(ask),
-                    buttons=self._buttons(ask, thread),
-                    below=(_how_to_answer(ask), wording.deadline(ask), f"{CLOSING} {ask.id}"),
-                )
+                return _asking(ask, _subject(ask, thread), self._buttons(ask, thread))
             case ShowOutcome(ask=ask):
                 return Letter(
                     subject=f"Re: {_subject(ask, thread)}",
@@ -66,7 +59,7 @@ class Composer:
             case Say(text=text, ask=Ask() as ask):
                 # A signature can make any reply unclear, so these buttons tell us where the answer ends.
                 buttons = self._buttons(ask, thread, f"\r\n\r\n{STOP}") if ask.status == "pending" else ()
-                return Letter(f"Re: {_subject(ask, thread)}", visible(text), buttons=buttons)
+                return _replying(ask, text, f"Re: {_subject(ask, thread)}", buttons)
             case Say(text=text):
                 return Letter("Re: Sayso", visible(text))
             case Announce(notice=notice):
@@ -79,20 +72,50 @@ class Composer:
                 )
 
     def _buttons(self, ask: Ask, thread: str, suffix: str = "") -> tuple[Button, ...]:
-        choices = {"Approve": "approve", "Reject": "reject"} if ask.kind == "approval" else {}
-        choices |= zip(wording.option_labels(ask), ask.options, strict=True)
         to, subject = (
             quote(self._reply_address(thread), safe="@"),
             quote(f"Re: {_subject(ask, thread)}", safe=""),
         )
         return tuple(
             Button(label, f"mailto:{to}?subject={subject}&body={quote(words + suffix, safe='')}")
-            for label, words in choices.items()
+            for label, words in _choices(ask).items()
         )
 
     def _reply_address(self, thread: str) -> str:
         ours = self._settings.address
         return keys.reply_address(thread, ours) if self._settings.plus_addressing else ours
+
+
+def texts_about(ask: Ask, replies: list[str]) -> list[str]:
+    """Our mails about an ask, as a quote of either form would have them."""
+    buttons = tuple(Button(label, "") for label in _choices(ask))
+    letters = [_asking(ask, "", buttons), *(_replying(ask, text, "", buttons) for text in replies)]
+    return [
+        _subject(ask, ""),
+        *(text for each in letters for text in (each.as_text(), each.as_text(labels=True))),
+    ]
+
+
+def _asking(ask: Ask, subject: str, buttons: tuple[Button, ...]) -> Letter:
+    return Letter(
+        subject,
+        above=f"{OPENINGS[ask.kind]} {ask.source}",
+        headline=visible(ask.title),
+        verbatim=wording.details(ask),
+        buttons=buttons,
+        below=(_how_to_answer(ask), wording.deadline(ask), f"{CLOSING} {ask.id}"),
+    )
+
+
+def _replying(ask: Ask, text: str, subject: str, buttons: tuple[Button, ...]) -> Letter:
+    return Letter(subject, visible(text), buttons=buttons, below=(f"{CLOSING} {ask.id}",))
+
+
+def _choices(ask: Ask) -> dict[str, str]:
+    """For each button's label, the words that it sends."""
+    if ask.kind == "approval":
+        return {"Approve": "approve", "Reject": "reject"}
+    return dict(zip(wording.option_labels(ask), ask.options, strict=True))
 
 
 def _thread_of(outgoing: Outgoing) -> tuple[str, str]:

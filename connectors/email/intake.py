@@ -7,14 +7,20 @@ from email.message import Message
 from email.parser import BytesHeaderParser, BytesParser
 
 from connectors.email import keys
+from connectors.email.compose import texts_about
 from connectors.email.reading import automatic
 from connectors.email.reading.answer import typed_text
 from connectors.email.reading.authentication import objection
 from connectors.email.reading.headers import header_text, sender_of
+from connectors.email.reading.original import Original
 from connectors.email.reading.unreadable import Unreadable
 from connectors.email.settings import EmailSettings
 from gateway.asks.replies import Typed
 from gateway.delivery.inbox import Copy, Inbox, Incoming
+
+_OVERLONG_MIME_HEADER = re.compile(
+    rb"^content-(?:type|disposition):(?:[^\n]|\n[ \t]){2000}", re.IGNORECASE | re.MULTILINE
+)
 
 
 class Intake:
@@ -29,19 +35,19 @@ class Intake:
     async def take(self, raw: bytes, *, whole: bool) -> None:
         headers = BytesHeaderParser().parsebytes(raw)
         if automatic.is_report(headers):
-            await self._take_report(raw)
+            await self._take_report(raw, headers)
         elif copies := await self._copies(headers):
-            mail = await asyncio.to_thread(BytesParser().parsebytes, raw)
+            mail = await asyncio.to_thread(_parse, raw)
             if not automatic.is_automatic(mail):
                 await self._take_reply(mail, copies, whole)
 
     async def _copies(self, mail: Message) -> dict[str, Copy]:
         return {key: copy for key in keys.in_reply(mail) if (copy := await self._inbox.copy_with_key(key))}
 
-    async def _take_report(self, raw: bytes) -> None:
-        mail = await asyncio.to_thread(BytesParser().parsebytes, raw)
-        if failure := automatic.delivery_failure(mail):
-            for key in keys.in_bounce(raw, mail):
+    async def _take_report(self, raw: bytes, headers: Message) -> None:
+        found = keys.in_bounce(raw, headers)
+        if found and (failure := automatic.delivery_failure(await asyncio.to_thread(_parse, raw))):
+            for key in found:
                 if await self._inbox.bounced(key, keys.hidden(f"bounced: {failure}")):
                     return
 
@@ -49,7 +55,7 @@ class Intake:
         # Our reply threads best under the key that their subject already has.
         thread = max(copies, key=lambda key: key in header_text(mail, "Subject").lower())
         copy = copies[thread]
-        name, sender = sender_of(mail)
+        _, sender = sender_of(mail)
         their_id = re.search(r"<[!-;=?-~]{1,200}@[!-;=?-~]{1,200}>", header_text(mail, "Message-ID"))
         incoming = Incoming(
             key=_fingerprint(mail, copy),
@@ -65,7 +71,8 @@ class Intake:
         try:
             if not whole:
                 raise Unreadable("is too large to read", "reply again without attachments")
-            text = await asyncio.to_thread(typed_text, mail, name, approval=ask.kind == "approval")
+            original = Original(texts_about(ask, await self._inbox.replies_about(ask.id)))
+            text = await asyncio.to_thread(typed_text, mail, original, approval=ask.kind == "approval")
         except Unreadable as error:
             await self._inbox.reply(incoming, str(error), ask.id)
         else:
@@ -77,6 +84,13 @@ class Intake:
         if sender != (recipient := copies.pop().address):
             return f"it replies to a mail for {recipient}, from another address"
         return self._trusted_server and objection(mail, sender, self._trusted_server)
+
+
+def _parse(raw: bytes) -> Message:
+    # The parser's time grows with the square of such a header's length.
+    if _OVERLONG_MIME_HEADER.search(raw):
+        raise ValueError("a MIME header is too long")
+    return BytesParser().parsebytes(raw)
 
 
 def _fingerprint(mail: Message, copy: Copy) -> str:

@@ -30,8 +30,11 @@ class Letter:
     buttons: tuple[Button, ...] = ()
     below: tuple[str | None, ...] = ()
 
-    def as_text(self) -> str:
-        return "\n\n".join(filter(None, (self.above, self.headline, self.verbatim, *self.below))) + "\n"
+    def as_text(self, *, labels: bool = False) -> str:
+        buttons = " ".join(button.label for button in self.buttons if labels)
+        return (
+            "\n\n".join(filter(None, (self.above, self.headline, self.verbatim, buttons, *self.below))) + "\n"
+        )
 
     def as_html(self) -> str:
         blocks = (

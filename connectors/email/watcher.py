@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import time
 from datetime import date, timedelta
+from typing import Any
 
-from imapclient.exceptions import LoginError
+from imapclient.exceptions import IMAPClientAbortError, LoginError
+from pydantic import Field
 
 from connectors.email.imap import IMAP_ERRORS, Mailbox
 from connectors.email.intake import Intake
@@ -20,16 +23,18 @@ log = logging.getLogger(__name__)
 _GLANCE = 64 * 1024
 _LARGEST = 10 * 2**20
 _LOOK_BACK = timedelta(days=7)
-_FETCH_TRIES = 3
 _LONGEST_WAIT = 30
 _LONGEST_PAUSE = 60
+_LONGEST_PUT_OFF = 900
 
 
 class _Place(View):
-    mailbox: str
-    uid: int
+    mailbox: str = ""
+    uid: int = 0
     day: date
     """When we were here. If the UIDs change, we read again from a little before."""
+    put_off: list[int] = Field(default_factory=list)
+    """Messages that the server did not hand over. They are tried again, and hold up no other."""
 
 
 class Watcher:
@@ -38,15 +43,19 @@ class Watcher:
         self._tokens = tokens
         self._inbox = inbox
         self._intake = Intake(settings, inbox)
+        self._place = _Place(day=system_clock().date())
         self._setbacks = 0
-        self._failed_fetches: dict[int, int] = {}
+        self._retries = 0
+        self._next_retry = 0.0
 
     async def run(self) -> None:
         server = self._settings.imap
+        if stored := await self._inbox.recall("place"):
+            self._place = _Place.model_validate(stored)
         while True:
             try:
                 async with Mailbox(self._settings, self._tokens) as mailbox:
-                    await self._inbox.report(None)
+                    await self._find_our_place(mailbox)
                     await self._watch(mailbox)
             except IMAP_ERRORS as error:
                 self._setbacks += 1
@@ -54,45 +63,56 @@ class Watcher:
                 await self._inbox.report(f"the mailbox at {server.host}:{server.port} {what}: {error}")
                 await asyncio.sleep(doubled(self._setbacks, base=0.5, cap=_LONGEST_PAUSE))
 
-    async def _watch(self, mailbox: Mailbox) -> None:
+    async def _find_our_place(self, mailbox: Mailbox) -> None:
         server = self._settings.imap
         name = f"{server.username} {server.host} {server.folder} {mailbox.validity}"
-        stored = await self._inbox.recall("place")
-        place = (
-            _Place.model_validate(stored) if stored else _Place(mailbox="", uid=0, day=system_clock().date())
-        )
-        if place.mailbox != name:
+        if self._place.mailbox != name:
             newest = await mailbox.newest_uid()
-            recent = await mailbox.uids(0, since=place.day - _LOOK_BACK)
-            place = _Place(mailbox=name, uid=min([newest + 1, *recent]) - 1, day=place.day)
-            await self._inbox.remember("place", place.model_dump(mode="json"))
-        last, quiet_looks = place.uid, 0
+            recent = await mailbox.uids(0, since=self._place.day - _LOOK_BACK)
+            await self._move(mailbox=name, uid=min([newest + 1, *recent]) - 1, put_off=[])
+
+    async def _watch(self, mailbox: Mailbox) -> None:
+        quiet_looks = 0
         while True:
-            while uids := await mailbox.uids(last):
+            while uids := await mailbox.uids(self._place.uid):
                 quiet_looks = 0
-                for last in uids:
-                    await self._read(mailbox, last)
-                    place = _Place(
-                        mailbox=name, uid=last, day=system_clock().date() if last == uids[-1] else place.day
-                    )
-                    await self._inbox.remember("place", place.model_dump(mode="json"))
+                for uid in uids:
+                    await self._read(mailbox, uid)
+                await self._move(day=system_clock().date())
+            await self._try_again(mailbox)
             # Mail that arrives just before IDLE begins is not announced. That is likeliest in a burst.
             quiet_looks += 1
             await mailbox.wait(doubled(quiet_looks, base=0.25, cap=_LONGEST_WAIT))
             self._setbacks = 0
+            await self._inbox.report(None)
+
+    async def _try_again(self, mailbox: Mailbox) -> None:
+        if not self._place.put_off:
+            self._retries = 0
+        elif time.monotonic() >= self._next_retry:
+            self._retries += 1
+            self._next_retry = time.monotonic() + doubled(self._retries, base=1, cap=_LONGEST_PUT_OFF)
+            for uid in self._place.put_off:
+                await self._read(mailbox, uid)
 
     async def _read(self, mailbox: Mailbox, uid: int) -> None:
-        if self._failed_fetches.get(uid, 0) >= _FETCH_TRIES:
-            log.warning("email: skipped message %s, which the server cannot hand over", uid)
-            return
+        past, others = max(uid, self._place.uid), [each for each in self._place.put_off if each != uid]
         try:
             raw = await mailbox.start_of(uid, _GLANCE)
             if len(raw) >= _GLANCE and await self._intake.may_concern_us(raw):
                 raw = await mailbox.start_of(uid, _LARGEST)
-        except IMAP_ERRORS:
-            self._failed_fetches = {uid: self._failed_fetches.get(uid, 0) + 1}
-            raise
+        except IMAP_ERRORS as error:
+            log.warning("email: the server did not hand over message %s, so it is put off: %s", uid, error)
+            await self._move(uid=past, put_off=[*others, uid])
+            if isinstance(error, IMAPClientAbortError | OSError):
+                raise
+            return
         try:
             await self._intake.take(raw, whole=len(raw) < _LARGEST)
         except Exception as error:  # One message that we cannot read must not block those behind it.
             log.warning("email: skipped message %s, which cannot be read (%s)", uid, type(error).__name__)
+        await self._move(uid=past, put_off=others)
+
+    async def _move(self, **changes: Any) -> None:
+        self._place = self._place.model_copy(update=changes)
+        await self._inbox.remember("place", self._place.model_dump(mode="json"))

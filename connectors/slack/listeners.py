@@ -102,13 +102,18 @@ class Listeners:
         else:
             await ack()
 
-    async def _message(self, event: Payload) -> None:
+    async def _message(self, body: Payload, event: Payload) -> None:
         if event.get("bot_id") or event.get("subtype") not in _WRITTEN_BY_A_PERSON or "user" not in event:
             return
         user, conversation = event["user"], event["channel"]
         thread = f"{conversation}:{event.get('thread_ts') or event['ts']}"
         incoming = _incoming(f"message:{conversation}:{event['ts']}", user, conversation, thread)
         text = _as_typed(event.get("text") or "")
+        we_began_it = event.get("parent_user_id") in [
+            each.get("user_id") for each in body.get("authorizations", ())
+        ]
+        if we_began_it and not await self._inbox.ask_shown_in(thread):
+            await self._adopt(incoming, thread)
         if ask_id := event.get("thread_ts") and await self._inbox.ask_shown_in(thread):
             await self._inbox.respond(incoming, ask_id, Typed(text))
         elif incoming.address != user:
@@ -121,6 +126,16 @@ class Listeners:
             await self._inbox.reply(
                 incoming, f'{_HOW_TO_ANSWER} Send "pending" to see what is waiting for you.'
             )
+
+    async def _adopt(self, incoming: Incoming, thread: str) -> None:
+        """We may have posted an ask and stopped before noting that. Slack may not let us look."""
+        conversation, _, timestamp = thread.partition(":")
+        with suppress(*SLACK_ERRORS):
+            async with asyncio.timeout(2):
+                found = await self._client.conversations_replies(channel=conversation, ts=timestamp, limit=1)
+            blocks = [block for parent in found["messages"][:1] for block in parent.get("blocks", ())]
+            for button in (block["elements"][0] for block in blocks if block["type"] == "actions"):
+                await self._inbox.adopt(button["value"].partition(":")[0], incoming, thread)
 
     async def _whisper(self, conversation: str, user: str, text: str) -> None:
         with suppress(*SLACK_ERRORS):

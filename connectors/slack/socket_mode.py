@@ -6,6 +6,7 @@ failures by retrying for ever. This one overlaps the two and says when it is dow
 
 import asyncio
 import json
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -17,11 +18,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from connectors.slack.failures import SLACK_ERRORS, result_of
 from gateway.backoff import doubled
-from gateway.delivery.contract import Retry
+from gateway.delivery.contract import Retry, Undeliverable
 
 _HEARTBEAT_SECONDS = 10
 _LONGEST_PAUSE = 15
-_DROPPED = Retry("the connection to Slack was dropped", after=0.5)
+_SOUND_AFTER = 30
+_DROPPED = Retry("the connection to Slack was dropped")
 _SWITCHED_OFF = Retry("Socket Mode is switched off in the app's settings", after=_LONGEST_PAUSE)
 
 
@@ -43,18 +45,20 @@ class SocketMode:
                     opened = await self._client.apps_connections_open(app_token=self._app_token)
                     socket = await self._session.ws_connect(opened["url"], heartbeat=_HEARTBEAT_SECONDS)
                 except SLACK_ERRORS as error:
-                    setbacks += 1
-                    result = result_of(error)
+                    trouble: Retry | Undeliverable | None = result_of(error)
                 else:
-                    setbacks = 0
                     ending: asyncio.Future[Retry | None] = asyncio.get_running_loop().create_future()
                     tasks.create_task(self._read(socket, ending, report))
-                    if (trouble := await ending) is None:
-                        continue
-                    result = trouble
-                await report(result.error)
-                requested = result.after if isinstance(result, Retry) else None
-                await asyncio.sleep(requested or doubled(setbacks, base=0.5, cap=_LONGEST_PAUSE))
+                    opened_at = time.monotonic()
+                    trouble = await ending
+                    if time.monotonic() - opened_at > _SOUND_AFTER:
+                        setbacks = 0
+                if trouble:
+                    await report(trouble.error)
+                setbacks += 1
+                if trouble or setbacks > 1:  # A refresh of a sound socket needs no pause.
+                    requested = trouble.after if isinstance(trouble, Retry) else None
+                    await asyncio.sleep(requested or doubled(setbacks, base=0.25, cap=_LONGEST_PAUSE))
 
     async def _read(
         self,

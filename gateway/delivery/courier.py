@@ -120,7 +120,7 @@ class Courier:
         else:
             try:
                 async with asyncio.timeout(_SEND_SECONDS):
-                    result = await self._connectors[lane.channel].send(outgoing)
+                    result = _checked(await self._connectors[lane.channel].send(outgoing))
             except Exception as error:  # One connector's fault must not stop the others.
                 result = Retry(f"{type(error).__name__}: {error}")
         if isinstance(result, Sent):
@@ -136,3 +136,11 @@ class Courier:
             self._paused_until[lane] = pause
         if isinstance(result, Undeliverable):
             self._asks.flag_if_undelivered(tx, delivery)
+
+
+def _checked(result: object) -> Result:
+    """A connector from another package may return anything."""
+    match result:
+        case Sent(str() | None, str() | None) | Retry(str(), int() | float() | None) | Undeliverable(str()):
+            return result
+    raise TypeError("the connector's send() must return Sent, Retry (with seconds) or Undeliverable")

@@ -69,6 +69,11 @@ class Inbox:
     async def get_ask(self, ask_id: str) -> Ask:
         return await self._store.read_eventually(self._asks.get, ask_id)
 
+    async def replies_about(self, ask_id: str) -> list[str]:
+        return [
+            row.text for row in await self._store.read_eventually(outbox.replies_about, ask_id, self._channel)
+        ]
+
     async def ask_shown_in(self, message: str) -> str | None:
         return await self._store.read_eventually(outbox.ask_shown_in, self._channel, message)
 
@@ -201,9 +206,10 @@ class Inbox:
         return True
 
     def _reply(self, tx: Tx, incoming: Incoming, text: str, ask_id: str | None = None) -> None:
-        to = self._origin(incoming)
+        to = Destination(self._channel, incoming.address, self.person(incoming.account))
+        earlier = outbox.replies_about(tx, ask_id, self._channel) if incoming.sparing and ask_id else []
         # The limit also ends an exchange with an auto-responder that does not say what it is.
-        if not (incoming.sparing and ask_id and outbox.replies_about(tx, ask_id, to) >= _SPARING_REPLIES):
+        if sum((each.address, each.person) == (to.address, to.person) for each in earlier) < _SPARING_REPLIES:
             outbox.queue_reply(tx, to, text, incoming.message, ask_id)
 
     def _origin(self, incoming: Incoming) -> Destination:

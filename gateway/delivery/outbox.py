@@ -1,5 +1,6 @@
 """Messages that are owed to people. They are queued with their cause and retried from the store."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -93,14 +94,9 @@ def with_key(tx: Tx, channel: str, key: str) -> Row | None:
     return tx.row(deliveries.select().where(deliveries.c.key == key, deliveries.c.channel == channel))
 
 
-def replies_about(tx: Tx, ask_id: str, to: Destination) -> int:
-    about = (
-        deliveries.c.ask_id == ask_id,
-        deliveries.c.purpose == "reply",
-        Lane(to.channel, to.address).holds(),
-    )
-    count: int = tx.value(select(func.count()).where(*about))
-    return count
+def replies_about(tx: Tx, ask_id: str, channel: str) -> Sequence[Row]:
+    about = (deliveries.c.ask_id == ask_id, deliveries.c.purpose == "reply", deliveries.c.channel == channel)
+    return tx.rows(deliveries.select().where(*about))
 
 
 def of_ask(tx: Tx, ask_id: str) -> list[Delivery]:

@@ -1,7 +1,10 @@
 """What every connector must do."""
 
+from datetime import timedelta
+
 import pytest
 
+from connectors.api import Retry
 from gateway.errors import ConfigError
 from tests.connectors import peers
 from tests.support.waiting import until
@@ -122,3 +125,13 @@ def test_a_connector_that_cannot_be_loaded_is_named_and_stops_nothing_else(tree,
     assert "the connector 'pager' cannot be loaded" in caplog.text
     with pytest.raises(ConfigError, match="unknown key 'pager'"):
         tree.configure("[pager]")
+
+
+@pytest.mark.parametrize("result", [None, Retry("busy", timedelta(seconds=30))])
+async def test_a_connector_that_returns_nonsense_is_retried_like_one_that_fails(tree, monkeypatch, result):
+    peer = peers.FolderPeer(tree.path, monkeypatch)
+    monkeypatch.setattr("sayso_folder.FolderConnector._write", lambda *arguments: result)
+    await start(tree, peer)
+    ask = tree.open_ask()
+    assert "must return Sent" in await until(lambda: tree.ask(ask).deliveries[0].error)
+    assert tree.ask(ask).deliveries[0].due_at > tree.clock.now

@@ -117,14 +117,24 @@ class FakeSlack(LoopbackServer):
         return ack.get("errors", {}).get(field["block_id"])
 
     async def say(self, user, text, thread=None, **extra):
-        place = {"channel": thread.channel, "thread_ts": thread.ts} if thread else {"channel": direct(user)}
+        place = (
+            {"channel": thread.channel, "thread_ts": thread.ts, "parent_user_id": "U00BOT"}
+            if thread
+            else {"channel": direct(user)}
+        )
         await self.event(
             {"type": "message", "user": user, "text": text, "ts": self._timestamp(), **place, **extra}
         )
 
     async def event(self, event):
         await self.deliver(
-            "events_api", {"type": "event_callback", "event_id": f"Ev{next(self._numbers)}", "event": event}
+            "events_api",
+            {
+                "authorizations": [{"user_id": "U00BOT"}],
+                "type": "event_callback",
+                "event_id": f"Ev{next(self._numbers)}",
+                "event": event,
+            },
         )
 
     async def deliver(self, kind, payload, retry=0, socket=None):
@@ -215,6 +225,16 @@ class FakeSlack(LoopbackServer):
             if (message.channel, message.ts) == (arguments["channel"], arguments["ts"]):
                 return {"ts": message.show(arguments).ts}
         raise Refused("message_not_found")
+
+    def _conversations_replies(self, arguments):
+        found = [
+            each.sent
+            for each in self.messages
+            if (each.channel, each.ts) == (arguments["channel"], arguments["ts"])
+        ]
+        if not found:
+            raise Refused("thread_not_found")
+        return {"messages": found}
 
     def _views_open(self, arguments):
         if arguments["trigger_id"] not in self._triggers:

@@ -80,7 +80,7 @@ def reply(original, text, sender=None, **headers):
     )
 
 
-def outlook_reply(original, text):
+def outlook_reply(original, text, edit=("", "")):
     """HTML only, with the original below a block of headers and no quote marks."""
     mail = reply(original, "", Subject=f"RE: {original['Subject']}", From=f'"Lima, Ana" <{original["To"]}>')
     headers = {
@@ -92,7 +92,8 @@ def outlook_reply(original, text):
     block = "<br>".join(f"<b>{name}:</b> {html.escape(value)}" for name, value in headers.items())
     own = f"<div>{html.escape(text)}</div><div><br></div><div>Kind regards,</div><div>Ana Lima</div>"
     mail.set_content(
-        f'{own}<hr><div id="divRplyFwdMsg">{block}</div>{text_of(original, "html")}', subtype="html"
+        f'{own}<hr><div id="divRplyFwdMsg">{block}</div>{text_of(original, "html").replace(*edit)}',
+        subtype="html",
     )
     return mail
 

@@ -3,20 +3,30 @@
 from email.message import Message
 
 from connectors.email.reading.bodies import body_lines
+from connectors.email.reading.headers import header_text, sender_of
+from connectors.email.reading.original import Original, words_in
+from connectors.email.reading.phrases import HEDGE
 from connectors.email.reading.quotes import own_passages
 from connectors.email.reading.signatures import without_signature
 from gateway.asks.replies import is_yes
 
 
-def typed_text(mail: Message, sender: str, *, approval: bool) -> str:
+def typed_text(mail: Message, original: Original, *, approval: bool) -> str:
     # HTML shows by its structure what is quoted, and is not broken into lines of 76.
-    html = _own_text(body_lines(mail, "html"), sender, approval)
-    if approval and is_yes(html):
-        return _own_text(body_lines(mail, "plain"), sender, approval)  # A yes must be one in both forms.
-    return html
+    text = _own_text(mail, "html", original, approval)
+    if approval and is_yes(text):  # A yes must be one in both forms, and in the subject.
+        added = [word for word in words_in(header_text(mail, "Subject")).split() if not original.holds(word)]
+        hedges = " ".join(filter(HEDGE.fullmatch, added))
+        return f"{_own_text(mail, 'plain', original, approval)}\n{hedges}".strip()
+    return text
 
 
-def _own_text(lines: list[str], sender: str, wary: bool) -> str:
-    passages = (without_signature(passage, sender, wary=wary) for passage in own_passages(lines))
-    texts = ("\n".join(line.rstrip() for line in passage).strip() for passage in passages)
-    return "\n\n".join(filter(None, texts))
+def _own_text(mail: Message, form: str, original: Original, wary: bool) -> str:
+    name, address = sender_of(mail)
+    sender = f"{name} {address.partition('@')[0]}"
+    texts: list[str] = []
+    for passage in own_passages(body_lines(mail, form), original, wary=wary):
+        kept = without_signature(passage, sender, wary=wary, follows_text=bool(texts))
+        if text := "\n".join(line.rstrip() for line in kept).strip():
+            texts.append(text)
+    return "\n\n".join(texts)

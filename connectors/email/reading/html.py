@@ -24,6 +24,7 @@ class _Element:
     unseen: bool = False
     verbatim: bool = False
     struck: bool = False
+    link: str = ""
 
 
 class _Flattener(HTMLParser):
@@ -53,7 +54,7 @@ class _Flattener(HTMLParser):
         quote = bool(_QUOTE.search(names)) and (tag == "blockquote" or "yahoo_quoted" in names)
         struck = tag in _STRUCK or "line-through" in (attributes.get("style") or "")
         inherited = (parent.quoted or quote, parent.unseen or tag in _UNSEEN, parent.verbatim or tag == "pre")
-        self._open.append(_Element(tag, *inherited, struck or parent.struck))
+        self._open.append(_Element(tag, *inherited, struck or parent.struck, attributes.get("href") or ""))
         if tag in ("ol", "ul"):
             self._item_numbers.append(1 if tag == "ol" else 0)
         elif tag == "li":
@@ -63,8 +64,11 @@ class _Flattener(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if any(element.tag == tag for element in self._open):
-            while self._open.pop().tag != tag:
+            while (closed := self._open.pop()).tag != tag:
                 pass
+            shown = "".join(self.lines[-1][-3:])
+            if closed.link.startswith("http") and closed.link.partition("//")[2].rstrip("/") not in shown:
+                self._write(f" <{closed.link}>")
             if tag in ("ol", "ul") and self._item_numbers:
                 self._item_numbers.pop()
         if tag in _BLOCKS:
@@ -104,6 +108,12 @@ class _Flattener(HTMLParser):
 
 
 def html_to_text(markup: str) -> str:
+    # The parser's time grows with the square of the number of tags that are never closed.
+    if (
+        markup.count("<") - markup.count(">") > _DEEPEST
+        or markup.count("<!--") - markup.count("-->") > _DEEPEST
+    ):
+        raise Unreadable("is too tangled to read", "send it as plain text")
     flattener = _Flattener()
     flattener.feed(markup)
     flattener.close()

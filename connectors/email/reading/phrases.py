@@ -11,23 +11,31 @@ def _pattern(*parts: str) -> re.Pattern[str]:
     return re.compile("".join(parts), re.IGNORECASE)
 
 
-HEDGE = _pattern(
-    r"[?？]|n[’']t\b|\bp\.?s\b|\b",
-    _either(
-        "but|only|if|unless|except|not|no|never|dont|cannot|however|though|although|instead|without",
-        "after|afterwards|before|until|till|once|when|while|first|then|later|tomorrow|tonight|otherwise",
-        "provided|providing|assuming|pending|subject to|as long as|condition(?:al|ally)?",
-        "wait|hold|stop|skip|cancel|reject(?:ed)?|deny|denied|actually|scratch|ignore|kidding",
-        "must|should|make sure|ensure",
-        "aber|nur|nicht|wenn|falls|erst|nein|mais|pas|sauf|seulement|après|non",
-        "pero|solo|sólo|después|antes|maar|niet",
-    ),
-    r"\b",
+_CONDITIONS = _either(
+    "but|only|if|unless|except|not|no|never|dont|cannot|however|though|although|instead|without",
+    "after|afterwards|before|until|till|once|when|while|first|then|later|tomorrow|tonight|otherwise",
+    "provided|providing|assuming|pending|subject to|as long as|condition(?:al|ally)?",
+    "wait|hold|stop|skip|cancel|abort|actually|scratch|ignore|kidding|must|should|make sure|ensure",
+    "aber|nur|nicht|wenn|falls|erst|nein|mais|pas|sauf|seulement|après|non",
+    "pero|solo|sólo|después|antes|maar|niet",
 )
-"""Words that set a condition or take something back. Text that holds one is never dropped as boilerplate."""
+CONDITION = _pattern(rf"n[’']t\b|\bp\.?s\b|\b{_CONDITIONS}\b")
+HEDGE = _pattern(CONDITION.pattern, r"|[?？]|\b(?:reject(?:ed)?|deny|denied)\b")
+"""Text that holds one of these is not taken for boilerplate, however much it looks like it."""
+
+BANNER = _pattern(
+    r"\W*",
+    _either(
+        r"(?:caution|warning|external(?: e-?mail)?)\W+this (?:e-?mail|message) (?:originated|came|is from)",
+        r"(?:you|some people who received this message) don.t often get e-?mail from",
+        r"external(?: e-?mail| sender)?\W*$",
+        r"(?:do not )?(?:click|open)?[\w ,]{0,60} unless you recogni[sz]e the sender",
+    ),
+)
+"""What the recipient's own mail system adds above our mail."""
 
 AUTOMATIC_SUBJECT = _pattern(
-    r"\W*",
+    r"\s*(?:\[[\w ]{1,20}\]\W*){0,3}\W*",
     _either(
         r"auto(?:matic|mated)?[ -]?(?:reply|response|responder)|out of (?:the )?office|ooo\b|vacation",
         "(?:i'?m |i am )?(?:away|on (?:vacation|holiday|leave))",
@@ -57,7 +65,7 @@ WROTE = _pattern(
 
 _CAPITALISED = r"(?-i:[^\W\da-z]\w*)"
 ATTRIBUTION_START = _pattern(
-    r"\s*(?:-+ )?",
+    r"\s*(?:-+ |\* )?",
     _either(
         r"(?:on|le|el|am|il(?: giorno)?|op|em|den|på|w dniu|dne|在) ?(?:\w+\.?,? ){0,2}\d",  # On Tue, Mar 2
         r"\w{2,9}\.?, \d{1,2}\.? \w{3,12}\.? 20\d\d",  # a weekday and the date
@@ -107,20 +115,42 @@ NOTICE_START = _pattern(
         "diese (?:e-?mail|nachricht)|ce (?:message|courriel)|este (?:mensaje|correo)",
     ),
 )
+SECRECY = _pattern("confiden|privileg|addressee|intended recipient|in error|vertraulich|irrtümlich")
 LEGALESE = _pattern(
+    SECRECY.pattern,
+    "|recipient|prohibit|disclos|unauthori[sz]ed|notify the sender|delete|destroy|virus|liab|opinions|views",
+    "|if you are not|contract is|registered (?:in|office)|adressat|empfänger|löschen|gestattet|destinata",
+)
+ABOUT_THE_ASK = _pattern(r"approv|sign.?off|go.ahead|deploy|staging|\bprod\b")
+ADVERTISEMENT = _pattern(
     _either(
-        "confiden|privileg|intended|addressee|recipient|in error|prohibit|disclos|contract|unauthori",
-        "vertraulich|adressat|empfänger|irrtümlich|destinata",
+        r"\W*please consider the environment before printing(?: this (?:e-?mail|message))?\W*",
+        "yahoo mail: search, organi[sz]e, conquer",
+        r"this e-?mail has been (?:checked|scanned) for viruses by \w+(?: antivirus software)?\.?",
     )
 )
-SAVE_PAPER = _pattern(r"\W*please consider the environment before printing(?: this (?:e-?mail|message))?\W*")
 
 CONTACT_DETAIL = _pattern(
-    _either(r"\S+@\S+|www\.\S+|\S+\.(?:com|org|net|io)\S*", r"\b(?:tel|phone|mobile|fax|[tmepw])[.:]")
+    _either(
+        r"\S+@\S+|(?:https?://|www\.)\S+|\S+\.(?:com|org|net|io)\b\S*",
+        r"(?:\+|\(?\b0|\b(?:tel|phone|mobile|fax|[tmp])[.:] ?)[\d ()./+-]{7,}",
+        r"\b(?:gpg|pgp)(?: key)?:? (?:0x)?[0-9a-f ]{8,}",
+        r"\(?\b\d{3}\)?[ .-]\d{3}[.-]\d{4}",
+    )
+)
+TITLE_OR_FIRM = _pattern(
+    r"\b",
+    _either(
+        "engineer(?:ing)?|manager|director|head|lead|officer|president|founder|developer|architect|analyst",
+        "administrator|consultant|specialist|owner|team|operations|reliability|devops|sre|c[efiot]o|vp",
+        "ltd|limited|inc|llc|llp|plc|corp(?:oration)?|company|gmbh|amtsgericht|ag|sarl|group|university",
+        r"street|road|avenue|suite|floor|\w+stra(?:ß|ss)e|leiter(?:in)?|geschäftsführer(?:in)?|responsable",
+    ),
+    r"\b",
 )
 WORD_ON_A_CARD = _pattern(
     _either(
-        "of|and|the|at|for|de|van|von|der|da|del|la|le|he|him|she|her|they|them",
+        "tel|phone|mobile|email|web|of|and|the|at|for|de|van|von|der|da|del|la|le|he|him|she|her|they|them",
         "team|engineer|engineering|manager|lead|reliability|operations|platform|developer|director",
     )
 )

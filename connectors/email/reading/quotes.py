@@ -1,10 +1,13 @@
-"""Taking the quoted original out of a reply."""
+"""Taking the quoted original out of a reply, and leaving whatever was typed around it or into it."""
 
 import re
+from collections.abc import Callable
 
-from connectors.email.reading.marks import CLOSING, OPENINGS, STOP
-from connectors.email.reading.phrases import ATTRIBUTION_START, FROM_LABEL, HEDGE, WROTE
+from connectors.email.reading.marks import OPENINGS, STOP
+from connectors.email.reading.original import Original
+from connectors.email.reading.phrases import ATTRIBUTION_START, BANNER, CONDITION, FROM_LABEL, HEDGE, WROTE
 
+_QUOTE_MARKS = re.compile(r"(?:\s*>)+ ?")
 _LABELLED = re.compile(r"\s*\*{0,2}\w[\w .-]{0,24}\*{0,2}\s?[:：]")
 _RULE = re.compile(
     r"\s*(?:[_=-]{5,}|-{2,}\s?\w[\w ']{2,40}\s?-{2,}|begin forwarded message:)\s*", re.IGNORECASE
@@ -16,35 +19,42 @@ _LONGEST_ATTRIBUTION = 300
 _WRAPS_AT = 68
 
 
-def own_passages(lines: list[str]) -> list[list[str]]:
-    """The runs of lines above, between and below the quotes."""
+def own_passages(lines: list[str], original: Original, *, wary: bool) -> list[list[str]]:
+    """The runs of lines that the sender wrote."""
+    lines = lines[: next((index for index, line in enumerate(lines) if line.strip() == STOP), len(lines))]
+    marks = [_QUOTE_MARKS.match(line) for line in lines]
+    bare = [line[mark.end() :] if mark else line for line, mark in zip(lines, marks, strict=True)]
+    belongs_to_quote = _quote_test(bare, original, wary)
     passages: list[list[str]] = [[]]
+    in_unmarked_quote = False
     position = 0
-    while position < len(lines) and lines[position].strip() != STOP:
-        line = lines[position]
-        if _is_quoted(line):
-            if passages[-1]:
-                passages.append([])
-            position += 1
-        elif length := _introduction(lines, position):
+    while position < len(lines):
+        text, length = bare[position], _introduction(bare, position)
+        if length or text.strip().startswith(tuple(OPENINGS.values())):
+            following = next(
+                (index for index in range(position + length, len(lines)) if bare[index].strip()), position
+            )
+            in_unmarked_quote = in_unmarked_quote or not (marks[position] or marks[following])
+        quoted = in_unmarked_quote or marks[position]
+        if length or BANNER.match(text) or (quoted and text.strip() and belongs_to_quote(text)):
             passages.append([])
-            position = _after_original(lines, position + length)
         else:
-            passages[-1].append(line)
-            position += 1
-    return [_without_rule(passage) for passage in passages]
+            passages[-1].append(lines[position] if text.strip() else "")
+        position += length or 1
+    return [kept for passage in passages if (kept := _without_rule(passage))]
 
 
-def _is_quoted(line: str) -> bool:
-    return line.lstrip().startswith(">")
+def _quote_test(lines: list[str], original: Original, wary: bool) -> Callable[[str], bool]:
+    if Original.is_among(lines):
+        return original.holds
+    # The quote is not recognisably ours, so all that we can do is look for a condition in it.
+    return lambda line: original.holds(line) or not (wary and CONDITION.search(line))
 
 
 def _introduction(lines: list[str], start: int) -> int:
-    """How many lines here announce the original; 0 if none do."""
-    if lines[start].strip().startswith(tuple(OPENINGS.values())) or _is_header_block(
-        lines[start : start + 8]
-    ):
-        return 1
+    """How many lines here announce a quote; 0 if none do."""
+    if FROM_LABEL.match(lines[start]):
+        return _header_block(lines[start : start + 10])
     for length in (1, 2, 3):
         text = " ".join(line.strip() for line in lines[start : start + length])
         if len(text) > _LONGEST_ATTRIBUTION or not ATTRIBUTION_START.match(text):
@@ -58,7 +68,7 @@ def _introduction(lines: list[str], start: int) -> int:
 
 def _wraps(pair: list[str]) -> bool:
     """Whether a line ends only because the next word did not fit."""
-    following = pair[1].split() if len(pair) == 2 and not _is_quoted(pair[1][:1]) else []
+    following = pair[1].split() if len(pair) == 2 else []
     return bool(following) and len(pair[0]) + len(following[0]) >= _WRAPS_AT
 
 
@@ -68,34 +78,24 @@ def _is_attribution(text: str) -> bool:
     return ends_like_one and sum(map(bool, signs)) >= 2 and not HEDGE.search(re.sub(r"\S+@\S+", "", text))
 
 
-def _is_header_block(lines: list[str]) -> bool:
+def _header_block(lines: list[str]) -> int:
     """Outlook's From, Sent, To and Subject lines. A person's own lack the sender or the date."""
-    if not FROM_LABEL.match(lines[0]) or not (_ADDRESS.search(" ".join(lines[:2])) or "Sayso" in lines[0]):
-        return False
-    block = []
-    for line in lines[1:]:
-        if not line.strip() or FROM_LABEL.match(line):
+    end = 1
+    while end < len(lines) and not FROM_LABEL.match(lines[end]):
+        if not (_LABELLED.match(lines[end]) or _wraps(lines[end - 1 : end + 1])):
             break
-        block.append(line)
-    labelled = [line for line in block if _LABELLED.match(line)]
-    return len(labelled) >= 2 and any(_DATE.search(line) and _TIME.search(line) for line in labelled)
-
-
-def _after_original(lines: list[str], start: int) -> int:
-    """Where the person's own text may go on."""
-    first = next((index for index in range(start, len(lines)) if lines[index].strip()), len(lines))
-    if first < len(lines) and _is_quoted(lines[first]):
-        return first
-    # With no ">" marks, it runs to our last line; or, if that is not there, to the end.
-    closings = [index for index in range(first, len(lines)) if CLOSING in lines[index]]
-    return closings[-1] + 1 if closings else len(lines)
+        end += 1
+    names_sender = _ADDRESS.search(" ".join(lines[:2])) or "Sayso" in lines[0]
+    has_date = any(_DATE.search(line) and _TIME.search(line) for line in lines[1:end])
+    return end if end >= 3 and names_sender and has_date else 0
 
 
 def _without_rule(passage: list[str]) -> list[str]:
     end = len(passage)
-    while end and (
-        not passage[end - 1].strip()
-        or (_RULE.fullmatch(passage[end - 1]) and not HEDGE.search(passage[end - 1]))
-    ):
+    while end and (not passage[end - 1].strip() or _is_rule(passage[end - 1])):
         end -= 1
     return passage[:end]
+
+
+def _is_rule(line: str) -> bool:
+    return bool(_RULE.fullmatch(line)) and not HEDGE.search(line)

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from gateway.delivery import health
 from tests.fakes.server import LoopbackServer
-from tests.support.mail import ANA, BEN, GATEWAY, PASSWORD, USER, reply, tap, text_of, written
+from tests.support.mail import ANA, BEN, GATEWAY, PASSWORD, USER, outlook_reply, reply, tap, text_of, written
 from tests.support.waiting import until
 from tests.support.worktree import ONLY_ANA
 
@@ -351,3 +351,31 @@ async def test_xoauth2_tokens_are_shared_refreshed_and_survive_a_restart(tree, p
         await until(lambda: tokens.issued == 3)
         await settled(tree, post)
         assert tokens.issued > 3
+
+
+async def test_a_reply_that_the_server_withholds_is_read_later_even_after_a_restart(running, post):
+    ask, mail = await asked(running, post)
+    post.imap.refuses_to_fetch = 101
+    post.append(reply(mail, "approve"))
+    await settled(running, post)
+    await running.stop()
+    post.imap.refuses_to_fetch = None
+    await running.start()
+    assert (await running.closed(ask)).status == "approved"
+
+
+async def test_a_report_with_an_overlong_mime_header_is_not_parsed(running, post, caplog):
+    header = 'Content-Type: multipart/report; a="' + ";" * 5000
+    post.append(f"From: x@x.test\r\nSubject: {'a' * 24}\r\n{header}\r\n\r\n".encode())
+    await settled(running, post)
+    assert "skipped message 101" in caplog.text
+
+
+async def test_words_typed_into_the_quote_of_a_real_mail_count_and_the_quote_itself_does_not(running, post):
+    body = "No rollback, only forward. See https://x.test/a?b=c\n" + "word " * 40
+    (edited, first), (plain, second) = [await asked(running, post, body=body) for _ in range(2)]
+    post.append(
+        outlook_reply(first, "Yes", edit=("forward.", "forward. Staging it is.")),
+        outlook_reply(second, "Yes"),
+    )
+    assert ((await running.closed(plain)).status, running.ask(edited).status) == ("approved", "pending")

@@ -10,6 +10,7 @@ from connectors.email.reading import automatic
 from connectors.email.reading.answer import typed_text
 from connectors.email.reading.authentication import objection
 from connectors.email.reading.marks import CLOSING, OPENINGS
+from connectors.email.reading.original import Original
 from connectors.email.reading.unreadable import Unreadable
 from gateway.asks.replies import is_yes
 from tests.support.mail import written
@@ -42,7 +43,7 @@ SIGNATURES = [
     "Thanks,\nAna",
     "Cheers, Ana",
     "Best regards\n\nAna Lima\nSite reliability engineer, Example Ltd\nT: +44 20 7946 0000 | www.example.test",
-    "-- \nAna Lima\nkeeping the lights on since 2019",
+    "-- \nAna Lima\nPlatform team",
     "Sent from my Samsung Galaxy smartphone.",
     "Sent from Mail for Windows",
     "Von meinem iPhone gesendet",
@@ -59,13 +60,16 @@ CONDITIONS = [
     "From: Friday onwards",
     "On Friday 8 January 2027 at 17:00, like ops@example.test wrote",
     "solo en preproducción",
+    "ただし金曜日まで待ってください",
+    "Nope!",
+    "🛑",
 ]
 
 
 def typed(text, subtype="plain", approval=True):
-    mail = written("")
+    mail = written("", From='"Lima, Ana" <a.lima@example.test>')
     mail.set_content(text, subtype=subtype)
-    return typed_text(message_from_bytes(mail.as_bytes()), "Lima, Ana", approval=approval)
+    return typed_text(message_from_bytes(mail.as_bytes()), Original([ORIGINAL]), approval=approval)
 
 
 @pytest.mark.parametrize("quote", QUOTES, ids=lambda quote: quote[:20])
@@ -86,7 +90,7 @@ def test_each_kind_of_signature_is_dropped(signature):
 
 @given(
     quote=st.sampled_from(QUOTES),
-    signature=st.sampled_from([each for each in SIGNATURES if not each.startswith("-- ")]),
+    signature=st.sampled_from(SIGNATURES),
     condition=st.sampled_from(CONDITIONS),
     place=st.integers(1, 3),
     gap=st.sampled_from(["\n", "\n\n"]),
@@ -130,9 +134,12 @@ def test_html_that_only_looks_like_a_yes(markup):
     assert not is_yes(typed(markup, "html"))
 
 
-def test_html_too_deep_to_follow_is_refused():
+@pytest.mark.parametrize(
+    "markup", ["<div>" * 300 + '<blockquote type="cite">approve</blockquote>', "<a " * 10_000], ids=len
+)
+def test_html_too_tangled_to_follow_is_refused(markup):
     with pytest.raises(Unreadable, match="plain text"):
-        typed("<div>" * 300 + '<blockquote type="cite">approve</blockquote>', "html")
+        typed(markup, "html")
 
 
 def test_a_yes_must_be_one_in_both_forms_and_in_all_parts():
@@ -142,7 +149,7 @@ def test_a_yes_must_be_one_in_both_forms_and_in_all_parts():
     split.add_attachment(b"png", "image", "png", disposition="inline")
     split.add_attachment("on staging", disposition="inline")
     for mail in (differing, split):
-        assert not is_yes(typed_text(message_from_bytes(mail.as_bytes()), "Ana", approval=True))
+        assert not is_yes(typed_text(message_from_bytes(mail.as_bytes()), Original([]), approval=True))
 
 
 @pytest.mark.parametrize(
@@ -166,7 +173,7 @@ def test_an_answer_that_resembles_boilerplate_stays_whole(answer):
 
 def test_html_lists_and_links_read_as_typed():
     markup = '<p>Do <b>this</b>:</p><ol><li>a_b</li><li><a href="https://x.test">see</a> *</li></ol><ul><li>c</li></ul>'
-    assert typed(markup, "html", approval=False) == "Do this:\n1. a_b\n2. see *\n- c"
+    assert typed(markup, "html", approval=False) == "Do this:\n1. a_b\n2. see <https://x.test> *\n- c"
 
 
 @pytest.mark.parametrize(

@@ -129,9 +129,9 @@ async def test_in_a_channel_only_approvers_count_and_talk_is_not_corrected_for_e
                 m for m in slack.messages if m.only_for == user and "not an approver" in m.text
             ]
         )
-    for _ in range(5):
-        await slack.say(ANA, "what is in this release?", message)
-    assert (tree.ask(ask).status, slack.modals, len(tree.ask(ask).deliveries)) == ("pending", [], 4)
+    for user in [BEN] * 5 + [ANA]:
+        await slack.say(user, "what is in this release?", message)
+    assert (tree.ask(ask).status, slack.modals, len(tree.ask(ask).deliveries)) == ("pending", [], 1 + 3 + 1)
     await slack.say(ANA, "LGTM", message, subtype="thread_broadcast")
     assert tree.ask(ask).status == "approved"
 
@@ -268,3 +268,12 @@ def test_the_manifest_asks_for_the_history_scope_of_each_event():
     events = manifest["settings"]["event_subscriptions"]["bot_events"]
     needed = {"chat:write", *(f"{event.removeprefix('message.')}:history" for event in events)}
     assert set(manifest["oauth_config"]["scopes"]["bot"]) == needed
+
+
+async def test_a_reply_under_a_message_that_was_posted_but_never_recorded_counts(tree, slack):
+    await start(tree, slack)
+    ask, message = await posted(tree, slack)
+    slack.messages.append(unrecorded := Message(message.channel, "1.5").show(message.sent))
+    await slack.say(ANA, "approve", unrecorded)
+    await until(lambda: "Approved by ana" in unrecorded.text)
+    assert tree.ask(ask).status == "approved"

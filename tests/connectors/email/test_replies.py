@@ -1,0 +1,42 @@
+"""Replies as many clients write them, to the mails in `SENT`."""
+
+import json
+from email import message_from_bytes
+from pathlib import Path
+
+import pytest
+
+from connectors.email.reading import automatic
+from connectors.email.reading.answer import typed_text
+from connectors.email.reading.marks import CLOSING, OPENINGS
+from connectors.email.reading.original import Original
+from gateway.asks.models import Ask
+from gateway.asks.replies import Typed, interpret
+from gateway.errors import Invalid
+
+FOLDER = Path(__file__).parents[2] / "fixtures" / "replies"
+CASES = json.loads((FOLDER / "expected.json").read_text())
+HOW = 'Reply with just "approve", or with "reject" and your reason.'
+SENT = {
+    "approval": f"{OPENINGS['approval']} job deploy\nDeploy release 4.2\n./deploy.sh prod\n{HOW}",
+    "question": f"{OPENINGS['question']} job deploy\nWhich bucket?\nReply to this mail with your answer.",
+}
+
+
+def outcome(mail, kind):
+    if automatic.is_report(mail) or automatic.is_automatic(mail):
+        return "automatic"
+    original = Original([f"{SENT[kind]}\n{CLOSING} a1b2c3"])
+    text = typed_text(mail, original, approval=kind == "approval")
+    try:
+        response = interpret(Ask.model_construct(kind=kind, options=[]), Typed(text))
+    except Invalid:
+        return "open"
+    return response.decision or {"text": response.text}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_reply_is_read_as_it_was_meant(name):
+    case = CASES[name]
+    found = outcome(message_from_bytes((FOLDER / f"{name}.eml").read_bytes()), case["kind"])
+    assert found in (case["want"], case.get("tolerated"))
