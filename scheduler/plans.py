@@ -28,7 +28,7 @@ class Plan(View):
     instructions: str = ""
 
     def digest(self) -> str:
-        """What a yes is bound to. It leaves out the memory and our own wording, which change by themselves."""
+        """What a yes is bound to. It leaves out the memory and our wording, which change by themselves."""
         chosen = self.model_dump_json(exclude_defaults=True, exclude={"prompt", "instructions"})
         return hashlib.sha256(chosen.encode()).hexdigest()
 

@@ -1,4 +1,5 @@
 import gc
+import json
 import os
 import shutil
 
@@ -8,12 +9,13 @@ from hypothesis import settings
 from gateway.clock import system_clock
 from gateway.store import Store
 from operator_api.app import MIGRATIONS
+from operator_api.cli.main import run as run_sayso
 from tests.fakes.model import FakeModel
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
 from tests.fakes.webhook import FakeEndpoint
 from tests.support import mail
-from tests.support.commands import Commands
+from tests.support.commands import Commands, Result
 from tests.support.worktree import ANA, BEN, ManualClock, Worktree
 
 gc.set_threshold(100_000)  # as the command does
@@ -101,3 +103,17 @@ async def post(pymap_client):
     await servers.start()
     yield servers
     servers.close()
+
+
+@pytest.fixture
+def cli(capsys):
+    """The command line, in this process."""
+
+    def run(*arguments, expect=0):
+        with pytest.raises(SystemExit) as stopped:
+            run_sayso(list(arguments))
+        result = Result(stopped.value.code, *capsys.readouterr())
+        assert result.status == expect, result
+        return json.loads(result.out) if "--json" in arguments and not expect else result
+
+    return run

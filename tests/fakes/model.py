@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+from dataclasses import dataclass
 
 from aiohttp import web
 
@@ -11,15 +13,25 @@ API_KEY = "sk-fake-model-secret"
 HANG = object()
 
 
-def call(name, id=None, **arguments):
+def call(name, /, id=None, **arguments):
     function = {"name": name, "arguments": json.dumps(arguments)}
     return {"id": id or f"call_{name}", "type": "function", "function": function}
+
+
+@dataclass
+class Says:
+    text: str
+    thinking: str | None = None
+    finish: str = "stop"
 
 
 class FakeModel(LoopbackServer):
     def __init__(self):
         super().__init__()
         self.requests = []
+        self.may_finish = asyncio.Event()
+        """Cleared, it holds a streamed text after its first word."""
+        self.may_finish.set()
         self._script = []
 
     def will(self, *replies):
@@ -30,10 +42,15 @@ class FakeModel(LoopbackServer):
         """The tool results in the latest request."""
         return [message["content"] for message in self.requests[-1]["messages"] if message["role"] == "tool"]
 
+    def instructions(self, request=-1):
+        return self.requests[request]["messages"][0]["content"]
+
     def tools_offered(self):
         return [tool["function"]["name"] for tool in self.requests[-1].get("tools", [])]
 
     async def handle(self, request):
+        if request.path == "/v1/messages":
+            return await self._as_anthropic(request)
         if (request.method, request.path) != ("POST", "/v1/chat/completions"):
             return _error(404, "Unknown request URL")
         if request.headers.get("Authorization") != f"Bearer {API_KEY}":
@@ -49,25 +66,82 @@ class FakeModel(LoopbackServer):
             await asyncio.sleep(60)
         if isinstance(reply, int):
             return _error(reply, "Scripted failure")
-        if isinstance(reply, str):
-            message, finish = {"content": reply}, "stop"
+        if isinstance(reply, str | Says):
+            says = Says(reply) if isinstance(reply, str) else reply
+            message, finish = {"content": says.text, "reasoning_content": says.thinking}, says.finish
         else:
-            message, finish = (
-                {"content": None, "tool_calls": reply if isinstance(reply, list) else [reply]},
-                "tool_calls",
+            calls = reply if isinstance(reply, list) else [reply]
+            message, finish = {"content": None, "tool_calls": calls}, "tool_calls"
+        head = {"id": f"chatcmpl-{len(self.requests)}", "created": 1_800_000_000, "model": body["model"]}
+        usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+        if body.get("stream"):
+            return await self._stream(
+                request, head | {"object": "chat.completion.chunk"}, message, finish, usage
             )
-        return web.json_response(
-            {
-                "id": f"chatcmpl-{len(self.requests)}",
-                "object": "chat.completion",
-                "created": 1_800_000_000,
-                "model": body["model"],
-                "choices": [
-                    {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
-                ],
-                "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
+        choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
+        return web.json_response(head | {"object": "chat.completion", "choices": [choice], "usage": usage})
+
+    async def _stream(self, request, head, message, finish, usage):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+
+        async def send(delta, finish=None, **more):
+            chunk = head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], **more}
+            await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+        for index, each in enumerate(message.get("tool_calls", ())):
+            await send({"role": "assistant", "tool_calls": [each | {"index": index}]})
+        for position, word in enumerate(re.findall(r"\S+\s*", message["content"] or "")):
+            await send({"role": "assistant", "content": word})
+            if position == 0:
+                await self.may_finish.wait()
+        await send({}, finish, usage=usage)
+        await response.write(b"data: [DONE]\n\n")
+        return response
+
+    async def _as_anthropic(self, request):
+        body = await request.json()
+        if request.headers.get("x-api-key") != API_KEY or "max_tokens" not in body:
+            return _error(401, "invalid x-api-key")
+        self.requests.append(body)
+        usage = {"input_tokens": 10, "output_tokens": 5}
+        start = {
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": body["model"],
+            "usage": usage,
+        }
+        reply = self._script.pop(0)
+        if isinstance(reply, str):
+            block, stop = {"type": "text", "text": reply}, "end_turn"
+        else:
+            function = reply["function"]
+            block = {
+                "type": "tool_use",
+                "id": reply["id"],
+                "name": function["name"],
+                "input": json.loads(function["arguments"]),
             }
+            stop = "tool_use"
+        if not body.get("stream"):
+            return web.json_response(start | {"content": [block], "stop_reason": stop})
+        if isinstance(reply, str):
+            empty, delta = {"text": ""}, {"type": "text_delta", "text": reply}
+        else:
+            empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": function["arguments"]}
+        events = {
+            "message_start": {"message": start | {"content": []}},
+            "content_block_start": {"index": 0, "content_block": block | empty},
+            "content_block_delta": {"index": 0, "delta": delta},
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": stop}, "usage": usage},
+            "message_stop": {},
+        }
+        frames = (
+            f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n" for name, data in events.items()
         )
+        return web.Response(text="".join(frames), content_type="text/event-stream")
 
 
 def _fault_in(body):

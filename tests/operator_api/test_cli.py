@@ -1,25 +1,10 @@
 """Operator commands, with no daemon."""
 
-import json
 from pathlib import Path
 
 import pytest
 
-from operator_api.cli.main import run as run_sayso
-from tests.support.commands import Result
 from tests.support.worktree import ONLY_ANA
-
-
-@pytest.fixture
-def cli(capsys):
-    def run(*arguments, expect=0):
-        with pytest.raises(SystemExit) as stopped:
-            run_sayso(list(arguments))
-        result = Result(stopped.value.code, *capsys.readouterr())
-        assert result.status == expect, result
-        return json.loads(result.out) if "--json" in arguments and not expect else result
-
-    return run
 
 
 def test_a_jobs_life_with_no_config_at_all(cli):
@@ -143,3 +128,74 @@ def test_errors_have_a_cause_and_the_right_status(cli, command, status, message)
 def test_help_lists_every_command(cli):
     shown = cli("--help").out
     assert all(f" {command} " in shown for command in ("serve", "demo", "jobs", "ask", "step", "channels"))
+
+
+AGENT = '[agent]\nmodel = "m"\nbase_url = "http://127.0.0.1:1/v1"'
+
+
+def test_update_changes_what_is_given_and_an_empty_value_clears(cli, real_tree):
+    real_tree.configure(AGENT)
+    gates = ("--require-approval", "--tool-permission", "bash=deny", "--tools-deny", "fetch_url")
+    cli("jobs", "add", "a", "--cron", "@daily", "--prompt", "Go.", "--mode", "plan", *gates)
+    job = cli(
+        "jobs",
+        "update",
+        "a",
+        "--mode",
+        "",
+        "--timezone",
+        "Asia/Tokyo",
+        "--tool-permission",
+        "web=allow",
+        "--json",
+    )
+    assert (job["mode"], job["require_approval"], job["tools_deny"]) == (None, True, ["fetch_url"])
+    assert job["tool_permissions"] == {"bash": "deny", "web": "allow"}
+    assert job["schedule"] == {"cron": "@daily", "timezone": "Asia/Tokyo"}
+    assert cli("jobs", "update", "a", "--no-require-approval", "--retries", "0", "--json")["retries"] == 0
+    assert "give what to change" in cli("jobs", "update", "a", expect=2).err
+
+
+def test_edit_opens_the_task_file_and_gives_a_job_one_if_it_has_none(cli, real_tree, monkeypatch):
+    real_tree.configure(AGENT)
+    real_tree.add_job(prompt="Go.")
+    monkeypatch.setenv("EDITOR", "echo Edited >>")
+    cli("jobs", "edit", "job")
+    assert real_tree.job().file == ".sayso/jobs/job.md"
+    assert real_tree.lines(".sayso/jobs/job.md")[-1] == "Edited"
+    (real_tree.path / ".sayso/jobs/job.memory.md").write_text("It rained.")
+    assert all(
+        words in cli("jobs", "show", "job").out for words in ("jobs/job.md", "job.memory.md", "It rained.")
+    )
+
+
+def test_history_pages_back(cli, real_tree):
+    real_tree.add_job(approval="manual")
+    for _ in range(3):
+        real_tree.operate("run_now")
+        real_tree.cancel()
+    oldest, middle, _ = (run.id for run in real_tree.runs())
+    assert f"--before {middle}" in cli("runs", "list", "--limit", "2").err
+    assert [run["id"] for run in cli("runs", "list", "--before", middle, "--json")] == [oldest]
+
+
+def test_a_session_exports_as_markdown_in_which_text_stays_text_and_as_json(cli, real_tree):
+    real_tree.add_job(approval="manual")
+    run = real_tree.operate("run_now")
+    cli("runs", "update", run.id, "--note", "```\n# <img src=x>")
+    assert "### note\n\n````\n```\n# <img src=x>\n````" in cli("sessions", "export", run.session).out
+    assert cli("sessions", "export", run.session, "--json")["entries"] == cli(
+        "runs", "logs", run.id, "--json"
+    )
+    assert [each["name"] for each in cli("sessions", "list", "--json")] == [run.session]
+    assert "not JSON" in cli("runs", "update", run.id, "--data", "{", expect=2).err
+
+
+def test_schedule(cli, real_tree):
+    real_tree.configure('[scheduler]\nowner = "ben"')
+    once = cli("schedule", "self", "10m", "Check CI", "--ack", "--json")
+    daily = cli("schedule", "cron", "Ana", "@daily", "Review", "--ack", "--json")
+    assert (once["person"], daily["person"], daily["schedule"]["cron"]) == ("ben", "ana", "@daily")
+    cli("schedule", "cancel", once["id"])
+    assert [each["status"] for each in cli("schedule", "list", "--json")] == ["scheduled", "cancelled"]
+    assert "already cancelled" in cli("schedule", "cancel", once["id"], expect=1).err

@@ -187,6 +187,15 @@ async def test_a_jobs_whole_life(api, tree):
     assert (await api("GET", f"/v1/runs/{run['id']}"))["output"] == "hi\n"
     await api("POST", f"/v1/runs/{run['id']}/cancel", expect=409)
     assert (await api("GET", "/v1/jobs"))["items"] == [await api("GET", "/v1/jobs/nightly")]
+    assert (await api("PATCH", "/v1/jobs/nightly", {"retries": 0}))["created_by"] == "ana"
+    logs = await api("GET", f"/v1/runs/{run['id']}/logs")
+    assert (logs["next"], logs["items"]) == (
+        None,
+        (await api("GET", f"/v1/sessions/{run['session']}"))["entries"],
+    )
+    note = {"person": "self", "text": "Look", "schedule": {"at": "10m"}, "ack": True}
+    reminder = await api("POST", "/v1/schedules", note, expect=201)
+    assert (await api("POST", f"/v1/schedules/{reminder['id']}/cancel"))["person"] == "ana"
     await api("DELETE", "/v1/jobs/nightly")
     await api("GET", "/v1/jobs/nightly", expect=404)
     assert len((await api("GET", "/v1/runs?job=nightly"))["items"]) == 1

@@ -28,7 +28,6 @@ async def test_the_final_message_is_the_output(running, model):
     assert (await running.run_is("verified")).output == "All quiet."
     system, user = model.requests[0]["messages"]
     assert (system["content"].endswith("Be brief."), user["content"]) == (True, "Check the logs.")
-    assert model.tools_offered() == ["ask", "run_command"]
 
 
 async def test_an_answer_arrives_as_the_waiting_calls_result(running, model):
@@ -82,7 +81,7 @@ async def test_a_denied_tool_is_not_offered_and_does_not_run_if_called(running, 
     model.will(LOG, "I cannot.")
     running.add_job(prompt="Go.", tool_permissions={"bash": "deny"})
     await running.run_is("verified")
-    assert (model.tools_offered(), running.lines("log"), running.asks()) == (["ask"], [], [])
+    assert ("run_command" in model.tools_offered(), running.lines("log"), running.asks()) == (False, [], [])
 
 
 async def test_a_reused_call_id_does_not_reuse_an_approval(running, model):

@@ -45,7 +45,7 @@ def test_no_answer_fails_the_run_for_good(tree):
     release(tree, *reviewed(tree))
     assert (tree.run().status, tree.run().reason.split(";")[0]) == (
         "failed",
-        "step 'migrate' was interrupted",
+        "executor_died: step 'migrate' was interrupted",
     )
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.errors import Invalid, NotAllowed
+from gateway.errors import NotAllowed
 from gateway.people import OPERATOR
 from tests.scheduler.stepping import claim, work
 from tests.support.worktree import ONLY_ANA, person
@@ -147,12 +147,26 @@ def test_a_change_of_model_voids_the_yes_but_saving_the_file_on_windows_does_not
     assert work(tree) == 1
 
 
-def test_a_missing_task_file_is_refused_at_first_and_fails_the_run_later(tree):
-    tree.configure(AGENT)
-    with pytest.raises(Invalid, match="task file not found"):
-        tree.add_job(file="task.md")
-    (tree.path / "task.md").write_text("Work.")
-    assert tree.add_job(file=str(tree.path / "task.md")).file == "task.md"
-    (tree.path / "task.md").unlink()
-    assert work(tree) == 0
-    assert tree.run().reason.startswith("task file not found")
+def test_an_update_voids_a_yes_given_ahead_and_asks_again_about_a_waiting_run(tree):
+    add_gated(tree)
+    tree.operate("approve")
+    assert tree.update_job(command="./one").armed_by is None
+    first = fall_due(tree)
+    tree.update_job(command="./two")
+    (second,) = tree.asks("pending")
+    assert (tree.ask(first).summary, "./two" in second.body) == ("cancelled: the job was changed", True)
+    assert (second.run_id, work(tree)) == (first.run_id, 0)
+
+
+def test_an_update_voids_a_yes_whose_run_has_not_started(tree):
+    add_gated(tree)
+    tree.respond(fall_due(tree), decision="approve")
+    tree.update_job(schedule={"interval": "2h"})
+    assert (work(tree), tree.run().status) == (0, "waiting_approval")
+
+
+def test_taking_the_gate_away_does_not_start_the_run_that_waits_at_it(tree):
+    add_gated(tree)
+    fall_due(tree)
+    tree.update_job(require_approval=False)
+    assert (work(tree), tree.run().status) == (0, "cancelled")

@@ -1,0 +1,26 @@
+"""A real MCP server, on standard input and output."""
+
+import os
+from pathlib import Path
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+
+server = MCPServer("tickets")
+
+
+@server.tool()
+def close(ticket: int) -> str:
+    if ticket == 0:
+        raise ToolError("no such ticket")
+    with Path("closed").open("a") as log:
+        print(ticket, file=log)
+    return f"closed for {os.environ['TEAM']}"
+
+
+@server.tool()
+def purge() -> str:
+    return "purged"
+
+
+server.run()

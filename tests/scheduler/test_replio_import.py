@@ -1,0 +1,171 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gateway.fields import PageQuery
+from scheduler import sessions, views
+from tests.scheduler.stepping import claim
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "replio"
+# As wide as a config can be, to show that it widens no imported job.
+AGENT = """[agent]
+model = "mock"
+base_url = "http://127.0.0.1:1/v1"
+permissions = { bash = "allow", edit = "allow", web = "allow", mcp = "allow" }
+"""
+
+
+@pytest.fixture
+def imported(tree, cli):
+    tree.configure(AGENT)
+    return {item["name"]: item for item in cli("import", "replio", str(FIXTURE), "--json")}
+
+
+def register(path, *jobs, **files):
+    folder = path / "old" / ".replio"
+    folder.mkdir(parents=True)
+    usual = {
+        "name": "job",
+        "schedule": {"cron": "0 2 * * *"},
+        "prompt": "Go.",
+        "enabled": True,
+        "status": "approved",
+    }
+    for name, content in {"jobs": {"jobs": [usual | job for job in jobs]}, **files}.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    return folder
+
+
+def test_no_stopped_stuck_or_finished_job_runs_and_no_gate_is_lost(tree, imported):
+    tree.clock.now = tree.clock.now.replace(year=2040)
+    ran = {stretch.job for stretch in claim(tree)}
+    assert ran == {"boss", "flaky", "hourly_sync", "oneshot_future"}
+    assert (tree.run("armed_deploy").status, tree.job("nightly_report").require_approval) == (
+        "waiting_approval",
+        True,
+    )
+    for name in ("stuck", "oneshot_done"):
+        assert (tree.job(name).enabled, tree.operate("enable", name).next_run_at) == (False, None)
+
+
+def test_what_changed_is_reported(imported):
+    notes = {name: " ".join(item["notes"]) for name, item in imported.items()}
+    expected = {
+        "too_fast": "5 s is now 60 s",
+        "stuck": "left executing",
+        "armed_deploy": "approved ahead of time",
+        "missing_file": "is missing",
+        "nightly_report": "'researcher' is not defined",
+        "config.json": "report.webhook",
+    }
+    assert all(words in notes[name] for name, words in expected.items()), notes
+
+
+def test_roles_and_modes_keep_their_limits(tree, imported):
+    deploy, report, boss = (tree.job(name) for name in ("armed_deploy", "nightly_report", "boss"))
+    assert (deploy.system_prompt, deploy.tools_deny, deploy.timeout) == (
+        "You are the ops role.",
+        ["fetch_url"],
+        300,
+    )
+    assert (
+        deploy.tool_permissions.items()
+        >= {"bash": "allow", "web": "deny", "edit": "ask", "mcp": "ask"}.items()
+    )
+    assert (report.mode, report.tool_permissions["bash"], boss.tool_permissions["web"]) == (
+        "plan",
+        "deny",
+        "deny",
+    )
+
+
+def test_history_sessions_task_files_memory_and_open_asks_come_along(tree, imported):
+    (flaky,) = tree.runs("flaky")
+    assert ([each.status for each in flaky.history], len(tree.runs("hourly_sync"))) == (["failed"] * 3, 2)
+    assert [each.kind for each in tree.read(sessions.transcript, "sync_log").entries] == ["user", "text"] * 2
+    assert "Summarise the logs." in (tree.path / tree.job("nightly_report").file).read_text()
+    assert (tree.path / ".sayso/jobs/boss.memory.md").read_text() == "Mock summary of the run."
+    (ask,) = tree.asks("pending")
+    assert (ask.title, ask.body, ask.options) == (
+        "Deploy to staging or prod?",
+        "build 42",
+        ["staging", "prod"],
+    )
+
+
+def test_repeating_it_changes_nothing(tree, cli, imported):
+    tree.operate("disable", "boss")
+    (tree.path / ".sayso/jobs/boss.memory.md").write_text("Newer.")
+    before = tree.event_types()
+    again = cli("import", "replio", str(FIXTURE / ".replio" / "jobs.json"), "--json")
+    assert {item["result"] for item in again if item["kind"] != "config"} == {"exists"}
+    assert (tree.event_types(), (tree.path / ".sayso/jobs/boss.memory.md").read_text()) == (before, "Newer.")
+
+
+def test_a_dry_run_gives_the_same_report_and_changes_nothing(tree, cli):
+    report = cli("import", "replio", str(FIXTURE / ".replio"), "--dry-run", "--json")
+    assert (tree.event_types(), tree.read(views.job_page, PageQuery()).items) == ([], [])
+    assert not (tree.path / ".sayso/jobs").exists()
+    assert cli("import", "replio", str(FIXTURE), "--json") == report
+
+
+def test_in_the_same_worktree_a_task_file_stays_linked(tree, cli):
+    shutil.copytree(FIXTURE, tree.path, dirs_exist_ok=True)
+    cli("import", "replio", ".")
+    assert tree.job("nightly_report").file == "jobs/nightly.md"
+
+
+def test_the_manuals_format(tree, cli):
+    job = {"type": "writer", "session": "", "last_run_at": "", "history": []}
+    folder = register(tree.path, job, types={"writer": {"system_prompt": "You write."}})
+    (folder / "jobs").mkdir()
+    (folder / "jobs/job.memory.md").write_text("Earlier.")
+    cli("import", "replio", str(folder))
+    assert (tree.job().system_prompt, tree.job().status, tree.job().session) == (
+        "You write.",
+        "approved",
+        None,
+    )
+    assert (tree.path / ".sayso/jobs/job.memory.md").read_text() == "Earlier."
+
+
+@pytest.mark.parametrize(
+    ("job", "config", "expected"),
+    [
+        ({"role": "unknown", "tool_permission": {"bash": "allow"}}, {}, {"bash": "deny", "read": "deny"}),
+        ({"mode": "unknown"}, {}, {"edit": "deny"}),
+        (
+            {"mode": "look"},
+            {"modes": {"look": {"tool_permission": {"edit": "deny"}}}},
+            {"edit": "deny", "read": "allow"},
+        ),
+        ({"tool_permission": {"bash": "sometimes"}}, {}, {"bash": "deny"}),
+        ({"tool_permission": {"bash": "allow", "bash_allow": ["ls"]}}, {}, {"bash": "ask"}),
+        ({"tool_permission": {"web": "allow"}}, {"tool_permission": {"read": "deny"}}, {"web": "deny"}),
+        ({"tools_deny": ["tickets_close"]}, {}, {"mcp": "deny"}),
+        ({}, {"tool_calling": False}, {"read": "deny"}),
+    ],
+)
+def test_where_there_is_doubt_the_stricter_permission_wins(tree, cli, job, config, expected):
+    cli("import", "replio", str(register(tree.path, job, config=config)))
+    assert tree.job().tool_permissions.items() >= expected.items()
+
+
+def test_a_bad_job_is_skipped_with_its_reason_and_the_rest_come(tree, cli):
+    bad = [
+        {"name": "../x"},
+        {"name": "b", "schedule": {"cron": "0 0 31 2 *"}},
+        {"name": "c", "retries": "many"},
+    ]
+    shown = cli("import", "replio", str(register(tree.path, *bad, {})), expect=1).out
+    assert all(words in shown for words in ("not a name", "never fires", "retries"))
+    assert [job.name for job in tree.read(views.job_page, PageQuery()).items] == ["job"]
+
+
+def test_a_damaged_file_stops_the_import(tree, cli):
+    folder = register(tree.path, {"role": "ops"})
+    (folder / "config.json").write_text("{")
+    assert "config.json is not valid JSON" in cli("import", "replio", str(folder), expect=2).err
+    assert tree.event_types() == []

@@ -1,0 +1,168 @@
+import pytest
+
+from operator_api.service import roles
+from scheduler import memory, sessions
+from tests.fakes.model import API_KEY, HANG, Says, call
+from tests.support.waiting import until
+from tests.support.worktree import agent_table
+
+HOURLY = {"interval": "1h"}
+
+
+async def start(tree, model, config="", **options):
+    tree.configure(agent_table(model, **options) + config, "[scheduler]\nshutdown_grace = 0")
+    await tree.start()
+
+
+async def run_again(tree, status="verified"):
+    tree.operate("run_now")
+    return await tree.run_is(status)
+
+
+def remembered(tree):
+    return (tree.path / ".sayso/jobs/job.memory.md").read_text()
+
+
+async def test_a_session_holds_each_thing_once_across_a_wait_and_a_retry_and_outlives_its_job(tree, model):
+    await start(tree, model)
+    model.will(call("run_command", command="echo hi"), 500, Says("Done.", thinking="Hmm."))
+    tree.add_job(prompt="Go.")
+    tree.respond(await tree.pending_ask(), decision="approve")
+    await tree.run_is("backoff")
+    tree.advance(60)
+    run = await tree.run_is("verified")
+    told = model.requests[-1]["messages"][-1]
+    assert (told["role"], "Attempt 1 failed" in told["content"], "500" in told["content"]) == (
+        "user",
+        True,
+        True,
+    )
+    tree.operate("remove")
+    entries = tree.read(sessions.transcript, run.session).entries
+    assert [each.kind for each in entries] == [
+        *("system", "user", "tool_call", "permission", "tool_result"),
+        *("error", "user", "thinking", "text"),
+    ]
+    assert (entries[3].text, entries[3].detail["tool"]) == ("approved by ana via cli", "run_command")
+    assert dict(run.usage) == {"requests": 2, "input_tokens": 20, "output_tokens": 10}
+
+
+async def test_a_stable_session_goes_on_from_run_to_run(tree, model):
+    await start(tree, model)
+    echo = call("run_command", command="echo x >> log")
+    model.will(echo, "First.", echo, "Second.")
+    tree.add_job(schedule=HOURLY, prompt="Go.", session="diary", tool_permissions={"bash": "allow"})
+    runs = [await run_again(tree), await run_again(tree)]
+    assert [(run.session, run.output, run.usage.requests) for run in runs] == [
+        ("diary", "First.", 2),
+        ("diary", "Second.", 2),
+    ]
+    assert [each["content"] for each in model.requests[2]["messages"][-2:]] == ["First.", "Go."]
+    texts = [each.text for each in tree.read(sessions.transcript, "diary").entries if each.kind == "text"]
+    assert (texts, tree.lines("log")) == (["First.", "Second."], ["x", "x"])
+
+
+@pytest.mark.parametrize("text", ["Half an ans", ""])
+async def test_a_truncated_turn_is_a_success_that_says_so(tree, model, text):
+    await start(tree, model)
+    model.will(Says(text, finish="length"))
+    tree.add_job(prompt="Go.")
+    run = await tree.run_is("verified")
+    assert (run.output, "cut off" in run.reason) == (text, True)
+
+
+@pytest.mark.parametrize(
+    ("limit", "word"), [({"max_requests": 2}, "2 requests"), ({"max_tokens": 30}, "30 tokens")]
+)
+async def test_limits_span_a_wait_and_end_the_run_for_good(tree, model, limit, word):
+    await start(tree, model)
+    model.will(call("ask", question="Go?"), call("list_files"), "Never.")
+    tree.add_job(prompt="Go.", **limit)
+    tree.respond(await tree.pending_ask(), text="go")
+    run = await tree.run_is("failed")
+    assert (word in run.reason, run.attempts, len(model.requests)) == (True, 1, 2)
+
+
+@pytest.mark.parametrize(("provider", "path"), [("anthropic", ""), ("ollama", "/v1"), ("other", "/v1")])
+async def test_another_provider_parks_and_resumes(tree, model, provider, path):
+    await start(
+        tree,
+        model,
+        f'[agent.providers.{provider}]\nbase_url = "{model.url}{path}"\napi_key = "{API_KEY}"',
+        key="unused",
+    )
+    model.will(call("ask", question="Colour?"), "Teal it is.")
+    tree.add_job(prompt="Go.", provider=provider, model="theirs", approve_model=True)
+    tree.respond(await tree.pending_ask(), text="teal")
+    assert (await tree.run_is("verified")).output == "Teal it is."
+    assert (model.requests[-1]["model"], "teal" in str(model.requests[-1]["messages"][-1])) == (
+        "theirs",
+        True,
+    )
+
+
+async def test_memory_rolls_keeps_answers_whatever_the_summary_says_and_takes_hand_edits(tree, model):
+    await start(tree, model, memory=True)
+    model.will(
+        call("ask", question="Which region?"), "Deployed.", "Summary one.", "Again.", "Summary two." * 1000
+    )
+    tree.add_job(schedule=HOURLY, prompt="Go.")
+    tree.operate("run_now")
+    tree.respond(await tree.pending_ask(), text="eu-west")
+    await tree.run_is("verified")
+    answer = "- Which region? → eu-west (ana, 2027-01-04)"
+    assert remembered(tree) == f"Summary one.\n\n### Answers from people\n\n{answer}\n"
+    (tree.path / ".sayso/jobs/job.memory.md").write_text("\ufeffEdited.\r\n" + remembered(tree))
+    await run_again(tree)
+    assert model.instructions(3).startswith("## Run memory\n\nEdited.\nSummary one.")
+    assert answer in model.instructions(3)
+    assert all(words in model.requests[4]["messages"][-1]["content"] for words in ("Edited.", "Again."))
+    assert (
+        remembered(tree).endswith(f"{answer}\n"),
+        len(remembered(tree)) < memory.LONGEST_SUMMARY + 100,
+    ) == (True, True)
+
+
+async def test_when_summarising_fails_a_plain_note_is_kept_once_for_the_run(tree, model):
+    await start(tree, model, memory=True)
+    model.will("All quiet.", 500, 500, 500, 500)
+    tree.add_job(schedule=HOURLY, prompt="Go.", retries=1, backoff=0)
+    await run_again(tree)
+    await run_again(tree, "failed")
+    first, second = remembered(tree).split("\n\n")
+    assert first == "Run 2027-01-04 12:00:00 UTC: verified\nAll quiet."
+    assert second.startswith("Run 2027-01-04 12:00:00 UTC: failed\nthe model failed")
+
+
+async def test_a_stop_while_summarising_loses_neither_the_result_nor_the_note(tree, model):
+    await start(tree, model, memory=True)
+    model.will("All quiet.", HANG)
+    tree.add_job(prompt="Go.")
+    await until(lambda: len(model.requests) == 2)
+    await tree.stop()
+    assert (tree.run().status, remembered(tree).endswith("All quiet.\n")) == ("verified", True)
+
+
+async def test_a_memory_file_that_cannot_be_read_or_written_breaks_no_run(tree, model):
+    await start(tree, model, memory=True)
+    (tree.path / ".sayso/jobs/job.memory.md").mkdir(parents=True)
+    model.will("Done.", "Summary.")
+    tree.add_job(prompt="Go.")
+    assert (await tree.run_is("verified")).output == "Done."
+
+
+async def test_verbose_streams_text_as_it_comes_and_tool_activity_apart(real_tree, sayso, model):
+    await start(real_tree, model)
+    model.will(call("list_files"), "First word, then the rest.")
+    model.may_finish.clear()
+    real_tree.add_job(schedule=HOURLY, prompt="Go.")
+    async with roles.as_daemon(real_tree.app.config.data):
+        watching = await sayso.start("jobs", "run", "job", "--verbose")
+        await until(lambda: watching.out == "First ")
+        model.may_finish.set()
+        result = await watching.result()
+    assert (result.status, result.out, "[tool call list_files]" in result.err) == (
+        0,
+        "First word, then the rest.\n",
+        True,
+    )
