@@ -101,8 +101,11 @@ class FakeModel(LoopbackServer):
 
     async def _as_anthropic(self, request):
         body = await request.json()
-        if request.headers.get("x-api-key") != API_KEY or "max_tokens" not in body:
-            return _error(401, "invalid x-api-key")
+        bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if API_KEY not in (bearer, request.headers.get("x-api-key")):
+            return _error(401, "invalid API key")
+        if "max_tokens" not in body:
+            return _error(400, "max_tokens: Field required")
         self.requests.append(body)
         usage = {"input_tokens": 10, "output_tokens": 5}
         start = {
