@@ -8,14 +8,14 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from gateway.fields import View
-from gateway.store import Store, Tx
+from gateway.store import Row, Store, Tx
 from gateway.store.changes import wait_for
 from gateway.tables import events
 
 TYPES = (
     *(f"ask.{what}" for what in ("created", "approved", "rejected", "answered", "expired", "cancelled")),
-    *("ask.refused", "ask.undelivered", "delivery.failed", "channel.up", "channel.down"),
-    *("token.created", "token.revoked"),
+    *("ask.refused", "ask.undelivered", "delivery.failed", "channel.up", "channel.down", "channel.tested"),
+    *("token.created", "token.revoked", "config.reloaded", "config.refused"),
 )
 
 
@@ -26,10 +26,11 @@ class Event(View):
     data: dict[str, Any]
 
 
-def record(tx: Tx, type: str, data: BaseModel) -> None:
+def record(tx: Tx, type: str, data: BaseModel) -> Row:
     event = tx.insert(events, type=type, timestamp=tx.now, data=data.model_dump(mode="json"))
     for consequence in tx.on_event:
         consequence(tx, event)
+    return event
 
 
 def get(tx: Tx, event_id: int) -> Event:

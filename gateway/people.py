@@ -46,11 +46,15 @@ class Policy:
     timeout: float | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Directory:
     people: Mapping[str, Mapping[str, str]]
     """Each person's account on each channel."""
     policies: Mapping[str, Policy]
+
+    def adopt(self, newer: "Directory") -> None:
+        """Call it inside a write, so that no decision meets half of each."""
+        self.people, self.policies = newer.people, newer.policies
 
     def person(self, name: str) -> str:
         if found := pick(name, self.people):

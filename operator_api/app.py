@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import gateway.tables
+import operator_api.web.tables
 import scheduler.tables
 from connectors import installed_channels
 from gateway import events
@@ -22,7 +23,7 @@ from scheduler.queue import RunQueue
 from scheduler.reminders import Reminders
 from scheduler.runs import Runs
 
-MIGRATIONS = (gateway.tables.MIGRATIONS, scheduler.tables.MIGRATIONS)
+MIGRATIONS = (gateway.tables.MIGRATIONS, scheduler.tables.MIGRATIONS, operator_api.web.tables.MIGRATIONS)
 
 
 def read_config(path: Path | None) -> Config:

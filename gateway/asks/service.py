@@ -103,7 +103,7 @@ class Asks:
         for ask in self.of_run(tx, run_id, "pending"):
             self._close(tx, ask.id, "cancelled", reason=reason)
 
-    def expire_due(self, tx: Tx) -> None:
+    def fire_due(self, tx: Tx) -> None:
         due = select(asks.c.id).where(asks.c.status == "pending", asks.c.expires_at <= tx.now)
         for _ in range(_EXPIRE_AT_ONCE):
             # One at a time, since closing one ask can withdraw another.
@@ -111,7 +111,7 @@ class Asks:
                 return
             self._close(tx, ask_id, "expired")
 
-    def next_expiry(self, tx: Tx) -> datetime | None:
+    def next_due(self, tx: Tx) -> datetime | None:
         due: datetime | None = tx.value(select(func.min(asks.c.expires_at)).where(asks.c.status == "pending"))
         return due
 

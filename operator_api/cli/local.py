@@ -24,8 +24,8 @@ Q = TypeVar("Q", bound=PageQuery)
 def open_app(ctx: typer.Context) -> App:
     app: App = ctx.with_resource(App(read_config(ctx.obj)))
     # With no daemon, nothing else would notice a deadline.
-    if (due := app.store.read_now(app.asks.next_expiry)) and due <= app.store.clock():
-        app.store.write_now(app.asks.expire_due)
+    if (due := app.store.read_now(app.asks.next_due)) and due <= app.store.clock():
+        app.store.write_now(app.asks.fire_due)
     return app
 
 

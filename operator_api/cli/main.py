@@ -14,7 +14,7 @@ from gateway.errors import Invalid, SaysoError
 from gateway.text import visible
 
 _COMMANDS = (
-    *("serve", "demo", "jobs", "runs", "sessions", "asks", "ask", "step"),
+    *("serve", "demo", "inbox", "jobs", "runs", "sessions", "asks", "ask", "step", "grants", "audit"),
     *("schedule", "events", "channels", "tokens", "import"),
 )
 _MODULES = {"import": "moving_in"}

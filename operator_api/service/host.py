@@ -61,7 +61,7 @@ async def hosting(
             store.notice_other_processes(),
             dispatcher.run(tick),
             *(_inherit(app, dispatcher, run_id) for run_id in share.not_runs),
-            _timer(store, app.asks.next_expiry, app.asks.expire_due, tick),
+            _timer(store, app.asks.next_due, app.asks.fire_due, tick),
             _timer(store, app.progress.next_timeout, app.progress.time_out_due, tick),
             *(
                 _timer(store, each.next_due, each.fire_due, tick)

@@ -8,7 +8,7 @@ DONE = Finished("done")
 
 def claim(tree):
     """Fire what is due, and take it."""
-    tree.write(tree.app.asks.expire_due)
+    tree.write(tree.app.asks.fire_due)
     tree.write(tree.app.jobs.fire_due)
     return [each.stretch for each in tree.write(tree.app.queue.claim, Share(), 100)]
 

@@ -1,0 +1,5 @@
+"""Routes for standing grants."""
+
+from operator_api.http.routing import Routes
+
+routes = Routes()
