@@ -12,6 +12,7 @@ from gateway.delivery.contract import (
     Say,
     Sent,
     ShowAsk,
+    ShowChange,
     ShowOutcome,
     Undeliverable,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "Sent",
     "Settings",
     "ShowAsk",
+    "ShowChange",
     "ShowOutcome",
     "Typed",
     "Undeliverable",

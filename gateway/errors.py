@@ -35,5 +35,9 @@ class NotAllowed(Refusal):
     """The response came from someone who may not decide."""
 
 
+class AlreadyCounted(Refusal, Conflict):
+    """This person has said the same before."""
+
+
 class AlreadyClosed(Refusal, Conflict):
     """Another outcome came first."""

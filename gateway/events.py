@@ -14,6 +14,8 @@ from gateway.tables import events
 
 TYPES = (
     *(f"ask.{what}" for what in ("created", "approved", "rejected", "answered", "expired", "cancelled")),
+    *(f"ask.{what}" for what in ("voted", "extended", "reminded", "escalated")),
+    *(f"grant.{what}" for what in ("created", "used", "ended")),
     *("ask.refused", "ask.undelivered", "delivery.failed", "channel.up", "channel.down", "channel.tested"),
     *("token.created", "token.revoked", "config.reloaded", "config.refused"),
 )

@@ -1,6 +1,7 @@
 """Field types and validation shared by the config, API bodies and the command line."""
 
 import difflib
+import json
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Generic, TypeVar
@@ -11,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     SecretStr,
     ValidationError,
     WithJsonSchema,
@@ -53,6 +55,12 @@ def _storable(text: str) -> str:
     return re.sub(r"(?<!\r)\r+\n", "\n", text)
 
 
+def _plain_data(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    text = json.dumps(values, ensure_ascii=False, allow_nan=False)
+    _storable(text.replace("\\\\", "").replace("\\u0000", "\0"))
+    return values
+
+
 def _filled(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
@@ -80,6 +88,7 @@ ANY_CASE = _if_text(canonical)
 Text = Annotated[str, AfterValidator(_storable)]
 Filled = Annotated[str, AfterValidator(_filled)]
 Name = Annotated[str, AfterValidator(_name)]
+JsonObject = Annotated[dict[str, JsonValue], AfterValidator(_plain_data)]
 OneOrMore = Annotated[list[Filled], Field(min_length=1), _if_text(lambda text: [text])]
 Url = Annotated[str, AfterValidator(_web_address)]
 WebAddress = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]

@@ -1,6 +1,6 @@
 """Who may decide an ask, and where they are reached."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +27,9 @@ class Actor:
     owner: bool = False
     """True at the local command line: whoever can write the store is bound by no policy."""
 
+    def is_among(self, approvers: Collection[str]) -> bool:
+        return self.owner or (self.known and self.person in approvers)
+
 
 OPERATOR = Actor("operator", "cli", owner=True)
 
@@ -39,11 +42,38 @@ class Destination(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Policy:
-    name: str
+class Stage:
+    """People who are asked once an ask is this many seconds old."""
+
+    after: float
     approvers: tuple[str, ...]
     destinations: tuple[Destination, ...]
-    timeout: float | None
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    stages: tuple[Stage, ...] = ()
+    """Who is asked at once, and then each escalation."""
+    timeout: float | None = None
+    quorum: int = 1
+    requester_may_approve: bool = True
+    remind: float | None = None
+    fallback: bool = False
+    grant_lifetime: float = 0
+
+    @property
+    def destinations(self) -> tuple[Destination, ...]:
+        return tuple(dict.fromkeys(each for stage in self.stages for each in stage.destinations))
+
+    def approvers(self, escalations: int | None = None, requester: str | None = None) -> tuple[str, ...]:
+        """Those who count after so many escalations; by default, after all."""
+        stages = self.stages if escalations is None else self.stages[: escalations + 1]
+        barred = None if self.requester_may_approve else requester
+        return tuple(dict.fromkeys(each for stage in stages for each in stage.approvers if each != barred))
+
+    def one_yes_suffices(self, actor: Actor, requester: str | None) -> bool:
+        return actor.owner or (self.quorum == 1 and actor.is_among(self.approvers(0, requester)))
 
 
 @dataclass
@@ -75,13 +105,10 @@ class Directory:
     def person_behind(self, actor: Actor) -> str | None:
         return actor.person if actor.known and not actor.owner else None
 
-    def approvers(self, policy: str | None) -> tuple[str, ...]:
-        """Nobody, if the policy has since left the config."""
-        found = self.policies.get(canonical(policy or DEFAULT_POLICY))
-        return found.approvers if found else ()
-
-    def may_decide(self, actor: Actor, policy: str | None) -> bool:
-        return actor.owner or (actor.known and actor.person in self.approvers(policy))
+    def in_force(self, policy: str | None) -> Policy:
+        """One that has since left the config has no approvers."""
+        name = canonical(policy or DEFAULT_POLICY)
+        return self.policies.get(name) or Policy(name)
 
     def identify(self, channel: str, account: str) -> Actor:
         for person, accounts in self.people.items():

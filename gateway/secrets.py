@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 _TOKEN = re.compile(r"sayso_[0-9a-f]{48}")
@@ -32,6 +33,17 @@ class Secrets:
             if len(value) >= _SHORTEST:
                 text = text.replace(value, "[secret]").replace(quote(value, safe=""), "[secret]")
         return _TOKEN.sub("[secret]", text)
+
+    def redact_within(self, data: Any) -> Any:
+        """In every text of a JSON value."""
+        match data:
+            case str():
+                return self.redact(data)
+            case list():
+                return [self.redact_within(item) for item in data]
+            case dict():
+                return {self.redact(key): self.redact_within(item) for key, item in data.items()}
+        return data
 
     def storable(self, text: str) -> str:
         """Also without NULs and halves of emoji, which servers and models send and databases refuse."""

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -38,13 +39,32 @@ asks = Table(
     Column("request_digest", Text, nullable=False),
     Column("answer", Text),
     Column("reason", Text),
+    Column("requested_by", Text),
+    # These two are as of the outcome. Until then they follow from the policy and the decisions.
+    Column("quorum", Integer, nullable=False),
+    Column("approved_by", JSON, nullable=False),
+    Column("arguments", JSON(none_as_null=True)),
+    Column("editing", JSON(none_as_null=True)),
+    Column("original_arguments", JSON(none_as_null=True)),
+    Column("edited_by", Text),
+    Column("replaces", Text),
+    Column("replaced_by", Text),
+    Column("offers", JSON, nullable=False),
+    Column("granted", Text),
+    Column("default_answer", Text),
+    Column("timeout", Float),
+    Column("extensions", JSON, nullable=False),
+    Column("escalations", Integer, nullable=False),
+    Column("remind_at", Instant),
+    # The earliest of its deadline, its next reminder and its next escalation.
+    Column("due_at", Instant),
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant),
     Column("closed_at", Instant),
     UniqueConstraint("requester", "idempotency_key"),
     CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name="closed"),
     Index("ix_asks_status", "status", "seq"),
-    Index("ix_asks_expiry", "status", "expires_at"),
+    Index("ix_asks_due", "due_at"),
     Index("ix_asks_run", "run_id"),
 )
 
@@ -57,8 +77,29 @@ decisions = Table(
     Column("channel", Text, nullable=False),
     Column("decision", Text, nullable=False),
     Column("comment", Text),
+    Column("grant", Text),
     Column("at", Instant, nullable=False),
     Index("ix_decisions_ask", "ask_id"),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("scope", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("covers", Text, nullable=False),
+    Column("ask_id", Text, ForeignKey("asks.id"), nullable=False),
+    Column("by_operator", Boolean, nullable=False),
+    Column("uses", Integer, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Column("ended_at", Instant),
+    Column("reason", Text),
+    Index("ix_grants_holder", "holder", "subject"),
 )
 
 events = Table(
@@ -84,6 +125,8 @@ deliveries = Table(
     Column("ask_id", Text, ForeignKey("asks.id")),
     Column("event_id", Serial, ForeignKey("events.id")),
     Column("text", Text),
+    # The secret in the link to this person's page for the ask.
+    Column("link", Text, unique=True),
     # The provider's name for the message that this delivery created, or that it updates or replies to.
     Column("message", Text),
     Column("attempts", Integer, nullable=False),

@@ -1,6 +1,7 @@
 """Showing other people's text as it really is."""
 
 import unicodedata
+from collections.abc import Sequence
 
 # Letters and marks by category, yet they draw nothing.
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
@@ -40,6 +41,10 @@ def one_line(text: str, limit: int) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def sentence(clause: str) -> str:

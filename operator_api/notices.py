@@ -14,14 +14,33 @@ from scheduler.models import Run
 
 _EXCERPT = 600
 _SIGNS = OUTCOME_SIGNS | {"verified": "✅", "failed": "❌", "skipped": "⏭", "undelivered": "⚠", "down": "⚠"}
-_FACTS = ("id", "name", "person", "text", "channel", "address", "reason", "error", "problem")
+_OPEN_STATES = {
+    "created": "is waiting",
+    "undelivered": "has reached nobody",
+    "extended": "has a later deadline",
+    "reminded": "is still waiting",
+    "escalated": "has been escalated",
+}
+_FACTS = (
+    "id",
+    "name",
+    "source",
+    "covers",
+    "person",
+    "text",
+    "channel",
+    "address",
+    "reason",
+    "error",
+    "problem",
+)
 
 
 def job_of(event: Row) -> str | None:
     match event.type.partition(".")[0], event.data:
         case ("run", {"job": name}) | ("job", {"name": name}):
             return canonical(name)
-        case "ask", {"run_id": str(), "source": source}:
+        case "ask" | "grant", {"source": source} if source.startswith("job "):
             return canonical(source.removeprefix("job "))
     return None
 
@@ -43,7 +62,7 @@ def notice_for(event: Event) -> Notice:
         return _about_run(sign, Run.model_validate(event.data))
     if kind == "ask" and "title" in event.data:
         ask = Ask.model_validate(event.data)
-        state = {"created": "is waiting", "undelivered": "has reached nobody"}.get(what, ask.outcome)
+        state = f"has {ask.progress}" if what == "voted" else _OPEN_STATES.get(what, ask.outcome)
         facts = {"From": ask.source, "Ask": ask.id, "Response": ask.remark}
         return Notice(f"{sign} {ask.kind.capitalize()} {state}", _filled(facts), clip(ask.title, _EXCERPT))
     return Notice(
@@ -53,7 +72,10 @@ def notice_for(event: Event) -> Notice:
 
 def in_one_line(event: Event) -> str:
     data = event.data
-    decider = data["decisions"][-1] if data.get("decisions") else data
+    decided = (
+        event.type in ("ask.voted", "ask.approved", "ask.rejected", "ask.answered") and data["decisions"]
+    )
+    decider = (decided or (event.type == "ask.extended" and data["extensions"]) or [data])[-1]
     by = decider.get("person") and "channel" in decider and f"by {decider['person']} via {decider['channel']}"
     subject = (data.get("id"), data.get("job"), data.get("name"), data.get("title"))
     parts = (*subject, by, data.get("reason"), data.get("error"), data.get("problem"))

@@ -11,18 +11,21 @@ from gateway.asks.service import Asks
 from gateway.config import Config
 from gateway.errors import Conflict, NotAllowed
 from gateway.ids import canonical
-from gateway.people import Actor
+from gateway.people import OPERATOR, Actor, Policy
 from gateway.store import Row, Tx
 from scheduler import task_files, views
 from scheduler.models import Definition, Job, JobRequest, JobUpdate, Run, RunRequest, check_kind_of_work
 from scheduler.plans import make_plan
+from scheduler.proposals import Proposals
 from scheduler.runs import Runs, Yes
 from scheduler.tables import jobs, runs
-from scheduler.transitions import change_job, has_had_its_run, insert_job
+from scheduler.tool_approvals import job_holder
+from scheduler.transitions import change_job, due_if_switched_on, insert_job, switch_on
 
 _FIRE_AT_ONCE = 50
 _SCHEDULED = jobs.c.enabled & jobs.c.approved
 _DEFINING = set(Definition.model_fields)
+_APPROVE = Response(decision="approve")
 _DISARMED = {"armed_by": None, "armed_digest": None}
 
 
@@ -31,37 +34,51 @@ class Jobs:
         self._config = config
         self._asks = asks
         self._runs = runs
+        self._proposals = Proposals(config, asks)
 
     def add(self, tx: Tx, request: JobRequest, actor: Actor) -> Job:
         if taken := tx.row(jobs.select().where(jobs.c.canonical_name == canonical(request.name))):
             raise Conflict(f"a job named {taken.name!r} exists; remove it first or choose another name")
         schedule = request.schedule.resolve(self._config.scheduler.timezone, tx.now)
-        return insert_job(
+        person = self._config.directory.person_behind(actor)
+        insert_job(
             tx,
             request.name,
             schedule,
             **self._checked(tx, request.name, request.model_dump(include=_DEFINING), request.approve_model),
             approved=request.approval == "auto",
             next_run_at=schedule.at or schedule.next_after(tx.now),
-            created_by=self._config.directory.person_behind(actor),
+            created_by=person,
+            defined_by=person,
         )
+        if request.propose:
+            self._proposals.open(tx, views.job_row(tx, request.name))
+        return views.get_job(tx, request.name)
 
-    def update(self, tx: Tx, name: str, update: JobUpdate) -> Job:
+    def update(self, tx: Tx, name: str, update: JobUpdate, actor: Actor = OPERATOR) -> Job:
         """A run that has started keeps its plan. Any yes for one that has not is void."""
         job = views.job_row(tx, name)
         fields = job.definition | update.model_dump(include=_DEFINING, exclude_unset=True)
         values = self._checked(tx, job.name, fields, update.approve_model)
         run = views.open_run(tx, job)
         if run and run.status == "waiting_approval" and not fields["require_approval"]:
-            self._runs.end(
-                tx, run, "cancelled", "the job was changed"
-            )  # It must not start for want of a gate.
+            # It must not start for want of a gate.
+            self._runs.end(tx, run, "cancelled", "the job was changed")
             run = None
         if update.schedule:
             schedule = update.schedule.resolve(views.schedule_of(job).timezone, tx.now)
             values["schedule"] = schedule.model_dump(mode="json")
             values["next_run_at"] = None if run else schedule.at or schedule.next_after(tx.now)
+        values["defined_by"] = self._config.directory.person_behind(actor)
+        if update.propose:
+            values["approved"] = False
         events.record(tx, "job.updated", change_job(tx, job, **values, **_DISARMED))
+        self._asks.grants.end_for(tx, job_holder(job.name), "the job changed")
+        if update.propose or job.proposal_ask:
+            self._proposals.open(tx, views.job_row(tx, name))
+        if run and update.propose:
+            self._wind_down(tx, job, "the job was changed")
+            run = None
         if run and run.attempts == 0:
             self._runs.ask_again(tx, run)
         return views.get_job(tx, name)
@@ -69,19 +86,20 @@ class Jobs:
     def approve(self, tx: Tx, name: str, actor: Actor) -> Job:
         """Switch the job on. If each run needs a yes, this is it for the waiting run or else the next."""
         job = views.job_row(tx, name)
+        if job.proposal_ask or (not job.approved and self._takes_a_vote(job, actor)):
+            self._require_approver(job, actor)
+            self._asks.respond(tx, job.proposal_ask or self._proposals.open(tx, job).id, actor, _APPROVE)
+            return views.get_job(tx, name)
         run = views.open_run(tx, job)
         armed = {}
         if run and run.status == "waiting_approval":
-            self._asks.respond(tx, run.approval_ask, actor, Response(decision="approve"))
-        elif yes := self._yes(job, actor):
+            self._asks.respond(tx, run.approval_ask, actor, _APPROVE)
+        elif yes := self._yes(job, actor, job.defined_by):
             armed = {"armed_by": yes.person, "armed_digest": yes.digest}
         elif views.definition_of(job).require_approval and job.approved:
-            raise NotAllowed(f"nothing was decided: {actor.person} is not an approver of this job's runs")
-        job = views.job_row(tx, name)
-        next_run_at = self._resumed(tx, job)
-        view = change_job(
-            tx, job, approved=True, enabled=True, last_result=None, next_run_at=next_run_at, **armed
-        )
+            self._require_approver(job, actor)
+            raise Conflict(f"each run of {job.name} takes a vote, so wait for the next one to ask")
+        view = switch_on(tx, views.job_row(tx, name), **armed)
         if armed:
             events.record(tx, "job.armed", view)
         return view
@@ -89,18 +107,23 @@ class Jobs:
     def reject(self, tx: Tx, name: str, actor: Actor) -> Job:
         job = views.job_row(tx, name)
         run = views.open_run(tx, job)
-        if run and run.status == "waiting_approval" and self._may_decide(job, actor):
-            self._asks.respond(tx, run.approval_ask, actor, Response(decision="reject"))
+        for ask_id in (job.proposal_ask, run and run.status == "waiting_approval" and run.approval_ask):
+            if ask_id and actor.is_among(self._asks.get(tx, ask_id).approvers):
+                self._asks.respond(tx, ask_id, actor, Response(decision="reject"))
         self._wind_down(tx, job, f"the job was rejected by {actor.person}")
+        self._proposals.withdraw(tx, job, f"the job was rejected by {actor.person}")
+        self._asks.grants.end_for(tx, job_holder(job.name), "the job was rejected")
+        job = views.job_row(tx, name)
         return change_job(tx, job, approved=False, enabled=False, **_DISARMED)
 
     def enable(self, tx: Tx, name: str, actor: Actor) -> Job:
         job = views.job_row(tx, name)
-        return change_job(tx, job, enabled=True, next_run_at=self._resumed(tx, job))
+        return change_job(tx, job, enabled=True, next_run_at=due_if_switched_on(tx, job))
 
     def disable(self, tx: Tx, name: str, actor: Actor) -> Job:
         job = views.job_row(tx, name)
         self._wind_down(tx, job, f"the job was disabled by {actor.person}")
+        self._proposals.withdraw(tx, job, f"the job was disabled by {actor.person}")
         return change_job(tx, job, enabled=False, **_DISARMED)
 
     def remove(self, tx: Tx, name: str, actor: Actor) -> Job:
@@ -108,19 +131,29 @@ class Jobs:
         job = views.job_row(tx, name)
         if run := views.open_run(tx, job):
             self._runs.end(tx, run, "cancelled", f"the job was removed by {actor.person}")
+        self._proposals.withdraw(tx, job, f"the job was removed by {actor.person}")
+        self._asks.grants.end_for(tx, job_holder(job.name), "the job was removed")
         view = views.get_job(tx, name).model_copy(update={"enabled": False, "next_run_at": None})
         tx.delete(jobs, jobs.c.seq == job.seq)
         events.record(tx, "job.removed", view)
         return view
 
     def run_now(self, tx: Tx, name: str, actor: Actor, request: RunRequest) -> Run:
-        """An approver who starts a run by hand has thereby approved it. Anyone else's run asks first."""
+        """An approver who starts a run by hand has thereby said yes. If that is not enough, it asks."""
         job = views.job_row(tx, name)
         run = views.open_run(tx, job)
+        if not job.approved and self._takes_a_vote(job, actor):
+            raise NotAllowed(f"{job.name} is proposed, and its policy takes a vote; see `sayso jobs approve`")
         if run is None:
-            run = self._runs.open(tx, job, scheduled_for=None, yes=self._yes(job, actor), request=request)
+            person = self._config.directory.person_behind(actor)
+            yes = self._yes(job, actor, person)
+            run = self._runs.open(tx, job, scheduled_for=None, yes=yes, request=request, started_by=person)
+            if run.status == "waiting_approval":
+                ask = self._asks.get(tx, run.approval_ask)
+                if ask.quorum > 1 and person in ask.approvers:
+                    self._asks.respond(tx, ask.id, actor, _APPROVE)
         elif run.status == "waiting_approval":
-            self._asks.respond(tx, run.approval_ask, actor, Response(decision="approve"))
+            self._asks.respond(tx, run.approval_ask, actor, _APPROVE)
             tx.update(
                 runs,
                 runs.c.id == run.id,
@@ -143,12 +176,22 @@ class Jobs:
         due: datetime | None = tx.value(select(func.min(jobs.c.next_run_at)).where(_SCHEDULED))
         return due
 
-    def _may_decide(self, job: Row, actor: Actor) -> bool:
-        return self._config.directory.may_decide(actor, views.definition_of(job).policy)
+    def _policy(self, job: Row) -> Policy:
+        return self._config.directory.in_force(views.definition_of(job).policy)
 
-    def _yes(self, job: Row, actor: Actor) -> Yes | None:
+    def _takes_a_vote(self, job: Row, actor: Actor) -> bool:
+        """Whether the job's policy keeps this actor from switching it on alone."""
+        policy = self._policy(job)
+        is_strict = policy.quorum > 1 or not policy.requester_may_approve
+        return is_strict and not policy.one_yes_suffices(actor, job.defined_by)
+
+    def _require_approver(self, job: Row, actor: Actor) -> None:
+        if not actor.is_among(self._policy(job).approvers()):
+            raise NotAllowed(f"nothing was decided: {actor.person} is not an approver of this job's runs")
+
+    def _yes(self, job: Row, actor: Actor, requester: str | None) -> Yes | None:
         definition = views.definition_of(job)
-        if definition.require_approval and self._may_decide(job, actor):
+        if definition.require_approval and self._policy(job).one_yes_suffices(actor, requester):
             return Yes(actor.person, make_plan(job.name, definition, self._config).digest())
         return None
 
@@ -159,18 +202,6 @@ class Jobs:
             self._runs.end(tx, run, "cancelled", reason)
         elif run:
             tx.update(runs, runs.c.id == run.id, retries=0)
-
-    def _resumed(self, tx: Tx, job: Row) -> datetime | None:
-        """When the job is next due if it is switched on now."""
-        schedule = views.schedule_of(job)
-        if views.open_run(tx, job):
-            return None
-        if schedule.at:
-            return None if has_had_its_run(job, schedule) else schedule.at
-        if schedule.cron and not (job.enabled and job.approved):
-            return schedule.next_after(tx.now)  # A 02:00 deploy must not fire at noon on being switched on.
-        due: datetime | None = job.next_run_at
-        return due
 
     def _checked(self, tx: Tx, name: str, fields: dict[str, Any], approve_model: bool) -> dict[str, Any]:
         """The columns for a definition. Better to hear now, than at night, that it cannot run."""

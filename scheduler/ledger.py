@@ -43,7 +43,7 @@ class Ledger:
         _move_past_asks(tx, stretch)
         this = (run_asks.c.run_id == stretch.run_id, run_asks.c.key == key)
         if entry := tx.row(run_asks.select().where(*this)):
-            ask = self._asks.get(tx, entry.ask_id)
+            ask = self._asks.latest(tx, entry.ask_id)
             tx.update(run_asks, *this, stretch=stretch.number, waiting=ask.status == "pending", latest=True)
             return ask
         request = request.model_copy(update={"policy": request.policy or stretch.plan.definition.policy})
@@ -51,6 +51,12 @@ class Ledger:
         reached = {"stretch": stretch.number, "waiting": True, "latest": True}
         tx.insert(run_asks, run_id=stretch.run_id, key=key, ask_id=ask.id, step=step, **reached)
         return ask
+
+    def has_asked(self, tx: Tx, stretch: Stretch, key: str) -> bool:
+        return (
+            tx.row(run_asks.select().where(run_asks.c.run_id == stretch.run_id, run_asks.c.key == key))
+            is not None
+        )
 
     def ask_from_script(
         self, tx: Tx, stretch: Stretch, request: AskRequest, key: str | None, step: str
@@ -84,7 +90,7 @@ class Ledger:
     def ended_at_ask(self, tx: Tx, stretch: Stretch) -> Ask | None:
         """The stretch's last ask, if no step has begun since."""
         ask_id = tx.value(select(run_asks.c.ask_id).where(_reached(stretch), run_asks.c.latest))
-        return self._asks.get(tx, ask_id) if ask_id else None
+        return self._asks.latest(tx, ask_id) if ask_id else None
 
     def result_of(self, tx: Tx, stretch: Stretch, name: str) -> StepResult | None:
         step = tx.row(steps.select().where(_named(stretch, name), ~_UNFINISHED))

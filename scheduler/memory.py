@@ -43,9 +43,8 @@ def summary_in(remembered: str) -> str:
 def write(config: Config, job: str, summary: str, asks: Sequence[Ask]) -> None:
     lines = [line for line in read(config, job).partition(_ANSWERS)[2].splitlines() if line.strip()]
     for ask in asks:
-        if (
-            ask.answer is not None and ask.allow_other
-        ):  # Only the agent's own questions; a yes never carries over.
+        # Only the agent's own questions; a yes never carries over.
+        if ask.answer is not None and ask.allow_other and not ask.defaulted:
             question, by = f"- {one_line(ask.title, 300)} ", ask.decisions[-1]
             lines = [line for line in lines if not line.startswith(question)]
             lines.append(f"{question}→ {one_line(ask.answer, 400)} ({by.person}, {by.at:%Y-%m-%d})")

@@ -68,12 +68,19 @@ class JobUpdate(Definition):
 
     schedule: ScheduleRequest | None = None
     approve_model: bool = False
+    propose: bool = Field(False, description="Ask the job's approvers to switch it on. It waits for that.")
 
 
 class JobRequest(JobUpdate):
     name: Name
     schedule: ScheduleRequest
     approval: Annotated[Literal["manual", "auto"], ANY_CASE] = "manual"
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if self.propose and self.approval == "auto":
+            raise ValueError("a job either proposes itself or is approved at once; choose one")
+        return self
 
 
 class Job(Definition):
@@ -85,6 +92,7 @@ class Job(Definition):
     armed_by: str | None = Field(description="Who has approved the next run ahead of time.")
     approved_model: str | None
     created_by: str | None
+    proposal_ask: str | None = Field(description="The open ask for switching it on.")
     open_run: str | None
     verified_runs: int
     failed_runs: int

@@ -16,6 +16,7 @@ from scheduler.plans import Plan, make_plan
 from scheduler.profiles import is_listed
 from scheduler.stretch import requester_for
 from scheduler.tables import jobs, runs
+from scheduler.tool_approvals import job_holder
 
 _AS_USUAL = RunRequest()
 
@@ -42,6 +43,7 @@ class Runs:
         scheduled_for: datetime | None,
         yes: Yes | None = None,
         request: RunRequest = _AS_USUAL,
+        started_by: str | None = None,
     ) -> Row:
         """`scheduled_for` is None for a run started by hand."""
         tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None, armed_by=None, armed_digest=None)
@@ -62,6 +64,7 @@ class Runs:
             retries=definition.retries if request.retry else 0,
             verbose=request.verbose,
             owner=definition.owner or job.created_by or self._config.scheduler.owner,
+            requested_by=job.defined_by if scheduled_for else started_by,
             attempts=0,
             stretch=0,
             output="",
@@ -78,6 +81,7 @@ class Runs:
         job = views.job_of(tx, run)
         try:
             plan = make_plan(job.name, views.definition_of(job), self._config)
+            self._asks.grants.end_for(tx, job_holder(job.name), "the job changed", but_version=plan.digest())
             has_yes = bool(run.approved_by) and run.digest == plan.digest()
             new_model = self._unapproved_model(job, plan)
             if (
@@ -101,6 +105,7 @@ class Runs:
             tx, run, status, reason, held_token_hash=None, held_until=None, held_open=False
         )
         self._asks.withdraw(tx, run.id, reason if status == "cancelled" and reason else f"the run {status}")
+        self._asks.grants.end_for(tx, run.id, "its run ended")
         if keep := self._config.scheduler.keep_runs:
             retention.prune(tx, ended, keep)
         return ended
@@ -148,7 +153,7 @@ class Runs:
         run = views.run_row(tx, ask.run_id)
         if run.status == "waiting_approval" and run.approval_ask == ask.id:
             if ask.status == "approved":
-                transitions.move(tx, run, "queued", approved_by=ask.decisions[-1].person)
+                transitions.move(tx, run, "queued", approved_by=", ".join(ask.approved_by))
             else:
                 self.end(tx, run, "skipped", f"approval {ask.summary}")
         elif run.status == "waiting_answer" and not self._asks.of_run(tx, run.id, "pending"):

@@ -14,7 +14,7 @@ from scheduler.tables import runs
 
 
 def requester_for(run: Row) -> Requester:
-    return Requester(id=run.id, label=f"job {run.job}", run_id=run.id)
+    return Requester(id=run.id, label=f"job {run.job}", run_id=run.id, person=run.requested_by)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,11 @@ jobs = Table(
     Column("armed_digest", Text),
     Column("approved_model", Text),
     Column("created_by", Text),
+    # Who last added or changed it: the requester of its scheduled runs.
+    Column("defined_by", Text),
+    # The open ask for switching the job on.
+    Column("proposal_ask", Text),
+    Column("proposal_digest", Text),
     # Null while a run is open, so occurrences cannot pile up behind it.
     Column("next_run_at", Instant),
     # The time of a one-shot schedule that has had its run.
@@ -113,6 +118,7 @@ runs = Table(
     Column("due_at", Instant),
     Column("verbose", Boolean, nullable=False, default=False),
     Column("owner", Text),
+    Column("requested_by", Text),
     Column("phase", Text),
     Column("summary", Text),
     Column("result_data", JSON, nullable=False, default={}),

@@ -1,5 +1,6 @@
 """Every change of a run's status, and what it means for its job."""
 
+from datetime import datetime
 from typing import Any
 
 from gateway import events
@@ -70,6 +71,23 @@ def change_job(tx: Tx, job: Row, **values: Any) -> Job:
     return view
 
 
+def switch_on(tx: Tx, job: Row, **values: Any) -> Job:
+    due = due_if_switched_on(tx, job)
+    return change_job(tx, job, approved=True, enabled=True, last_result=None, next_run_at=due, **values)
+
+
+def due_if_switched_on(tx: Tx, job: Row) -> datetime | None:
+    schedule = views.schedule_of(job)
+    if views.open_run(tx, job):
+        return None
+    if schedule.at:
+        return None if has_had_its_run(job, schedule) else schedule.at
+    if schedule.cron and not (job.enabled and job.approved):
+        return schedule.next_after(tx.now)  # A 02:00 deploy must not fire at noon on being switched on.
+    due: datetime | None = job.next_run_at
+    return due
+
+
 def publish_job(tx: Tx, job: Row) -> Row:
     status = _job_status(job, views.open_run(tx, job))
     if status != job.status:
@@ -106,8 +124,11 @@ def _job_after(tx: Tx, job: Row, run: Row) -> dict[str, Any]:
         values["last_run_at"] = tx.now
     if run.status == "verified":
         values |= {"last_result": "verified", "verified_runs": job.verified_runs + 1}
-        # Running a proposed job by hand, with success, approves it; unless it has been rejected or stopped.
-        values["approved"] = job.approved or (run.trigger == "manual" and job.enabled)
+        # Running a proposed job by hand, with success, approves it; unless it has been rejected or
+        # stopped, or people are being asked about it.
+        values["approved"] = job.approved or (
+            run.trigger == "manual" and job.enabled and not job.proposal_ask
+        )
     if run.status == "failed":
         values |= {"last_result": "failed", "last_error": run.reason, "failed_runs": job.failed_runs + 1}
     return values

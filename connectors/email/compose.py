@@ -13,7 +13,8 @@ from connectors.email.settings import EmailSettings
 from gateway.asks.models import Ask
 from gateway.asks.replies import numbered
 from gateway.delivery import wording
-from gateway.delivery.contract import Announce, Outgoing, Say, ShowAsk, ShowOutcome
+from gateway.delivery.buttons import APPROVE, REJECT, further_choices
+from gateway.delivery.contract import Announce, Outgoing, Say, ShowAsk, ShowChange, ShowOutcome
 from gateway.text import one_line, visible
 
 _POLICY = SMTP.clone(cte_type="7bit")
@@ -33,7 +34,9 @@ class Composer:
         mail["Subject"] = letter.subject
         mail["Date"] = formatdate(usegmt=True)
         mail["Message-ID"] = keys.message_id(outgoing.key, ours)
-        mail["Auto-Submitted"] = "auto-replied" if isinstance(outgoing, Say) else "auto-generated"
+        mail["Auto-Submitted"] = (
+            "auto-replied" if isinstance(outgoing, Say) and their_message else "auto-generated"
+        )
         mail["X-Auto-Response-Suppress"] = "All"
         if not isinstance(outgoing, Announce):
             mail["Reply-To"] = Address("Sayso", addr_spec=self._reply_address(thread))
@@ -47,8 +50,8 @@ class Composer:
 
     def _letter(self, outgoing: Outgoing, thread: str) -> Letter:
         match outgoing:
-            case ShowAsk(ask=ask):
-                return _asking(ask, _subject(ask, thread), self._buttons(ask, thread))
+            case ShowAsk(ask=ask, link=link):
+                return _asking(ask, _subject(ask, thread), self._buttons(ask, thread), link)
             case ShowOutcome(ask=ask):
                 return Letter(
                     subject=f"Re: {_subject(ask, thread)}",
@@ -56,7 +59,7 @@ class Composer:
                     verbatim=visible(ask.remark or ""),
                     below=("Nothing more is needed from you.",),
                 )
-            case Say(text=text, ask=Ask() as ask):
+            case Say(text=text, ask=Ask() as ask) | ShowChange(text=text, ask=ask):
                 # A signature can make any reply unclear, so these buttons tell us where the answer ends.
                 buttons = self._buttons(ask, thread, f"\r\n\r\n{STOP}") if ask.status == "pending" else ()
                 return _replying(ask, text, f"Re: {_subject(ask, thread)}", buttons)
@@ -89,21 +92,24 @@ class Composer:
 def texts_about(ask: Ask, replies: list[str]) -> list[str]:
     """Our mails about an ask, as a quote of either form would have them."""
     buttons = tuple(Button(label, "") for label in _choices(ask))
-    letters = [_asking(ask, "", buttons), *(_replying(ask, text, "", buttons) for text in replies)]
+    letters = [_asking(ask, "", buttons, None), *(_replying(ask, text, "", buttons) for text in replies)]
     return [
         _subject(ask, ""),
+        wording.OPEN,
+        *wording.earlier_standings(ask),
         *(text for each in letters for text in (each.as_text(), each.as_text(labels=True))),
     ]
 
 
-def _asking(ask: Ask, subject: str, buttons: tuple[Button, ...]) -> Letter:
+def _asking(ask: Ask, subject: str, buttons: tuple[Button, ...], link: str | None) -> Letter:
     return Letter(
         subject,
         above=f"{OPENINGS[ask.kind]} {ask.source}",
         headline=visible(ask.title),
         verbatim=wording.details(ask),
         buttons=buttons,
-        below=(_how_to_answer(ask), wording.deadline(ask), f"{CLOSING} {ask.id}"),
+        below=(_how_to_answer(ask), *wording.hints(ask), *wording.standing(ask), f"{CLOSING} {ask.id}"),
+        link=Button(wording.OPEN, link) if link else None,
     )
 
 
@@ -113,14 +119,14 @@ def _replying(ask: Ask, text: str, subject: str, buttons: tuple[Button, ...]) ->
 
 def _choices(ask: Ask) -> dict[str, str]:
     """For each button's label, the words that it sends."""
-    if ask.kind == "approval":
-        return {"Approve": "approve", "Reject": "reject"}
-    return dict(zip(wording.option_labels(ask), ask.options, strict=True))
+    options = dict(zip(wording.option_labels(ask), ask.options, strict=True))
+    named = [*([APPROVE, REJECT] if ask.kind == "approval" else []), *further_choices(ask)]
+    return options | {each.label: each.words for each in named if each.label not in options}
 
 
 def _thread_of(outgoing: Outgoing) -> tuple[str, str]:
     """The key that names the thread, and the id of the mail that this one answers, if any."""
-    named = outgoing.message if isinstance(outgoing, ShowOutcome) else getattr(outgoing, "in_reply_to", None)
+    named = getattr(outgoing, "message", None) or getattr(outgoing, "in_reply_to", None)
     thread, _, their_message = (named or outgoing.key).partition(" ")
     return thread, their_message
 

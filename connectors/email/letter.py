@@ -29,12 +29,13 @@ class Letter:
     verbatim: str = ""
     buttons: tuple[Button, ...] = ()
     below: tuple[str | None, ...] = ()
+    link: Button | None = None
 
     def as_text(self, *, labels: bool = False) -> str:
         buttons = " ".join(button.label for button in self.buttons if labels)
-        return (
-            "\n\n".join(filter(None, (self.above, self.headline, self.verbatim, buttons, *self.below))) + "\n"
-        )
+        link = f"{self.link.label}\n<{self.link.link}>" if self.link else ""
+        parts = (self.above, self.headline, self.verbatim, buttons, link, *self.below)
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     def as_html(self) -> str:
         blocks = (
@@ -42,6 +43,7 @@ class Letter:
             _element("p", _HEADLINE, self.headline),
             _element("pre", _VERBATIM, self.verbatim),
             f"<p>{' '.join(map(_link, self.buttons))}</p>" if self.buttons else "",
+            f'<p><a href="{escape(self.link.link)}">{escape(self.link.label)}</a></p>' if self.link else "",
             *(_element("p", _QUIET, line) for line in self.below),
         )
         page = "\n".join([f'<div style="{_PAGE}">', *filter(None, blocks), "</div>"])

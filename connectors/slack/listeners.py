@@ -14,9 +14,9 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from connectors.slack import render
 from connectors.slack.failures import SLACK_ERRORS
-from gateway.asks.models import Ask, Response
-from gateway.asks.replies import Typed, Utterance
-from gateway.delivery.buttons import read_button
+from gateway.asks.models import Ask
+from gateway.asks.replies import Typed
+from gateway.delivery.buttons import REJECT, read_button
 from gateway.delivery.inbox import Inbox, Incoming, Receipt
 
 Payload = dict[str, Any]
@@ -24,7 +24,6 @@ Payload = dict[str, Any]
 # Bolt would take these from the environment, and so change its mode behind our back.
 _BOLT_VARIABLES = ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET", "SLACK_BOT_TOKEN")
 _WRITTEN_BY_A_PERSON = (None, "thread_broadcast", "file_share")
-_REJECT = Response(decision="reject")
 _LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 _UNKNOWN = "This Sayso does not know you yet. Its operator can add you to sayso.toml:"
 _HOW_TO_ANSWER = (
@@ -68,7 +67,7 @@ class Listeners:
         if timestamp := (body.get("message") or {}).get("ts"):
             await self._inbox.adopt(ask_id, incoming, f"{conversation}:{timestamp}")
         button = read_button(value)
-        if button and button[1] != _REJECT:
+        if button and button[1] != REJECT.means:
             receipt = await self._inbox.respond(incoming, *button)
         else:
             receipt = await self._ask_for_words(incoming, ask_id, body["trigger_id"])
@@ -87,13 +86,13 @@ class Listeners:
                 await self._client.views_open(trigger_id=trigger, view=render.modal(ask))
             return None
         if ask.kind == "approval":  # They have said no; only the reason is missing.
-            return await self._inbox.respond(incoming, ask_id, _REJECT)
+            return await self._inbox.respond(incoming, ask_id, REJECT.means)
         return Receipt(False, "The form did not open. Press again, or reply in the thread.")
 
     async def _submit(self, ack: AsyncAck, body: Payload, view: Payload) -> None:
         text = view["state"]["values"][render.FIELD][render.FIELD].get("value") or ""
         ask_id, _, choice = view["private_metadata"].partition(":")
-        said: Utterance = Typed(f"reject: {text}" if choice == "reject" else text)
+        said = Typed(f"reject: {text}" if choice == "reject" else text)
         digest = hashlib.sha256(f"{view.get('id')}:{body.get('trigger_id')}:{text!r}".encode()).hexdigest()
         user = body["user"]["id"]
         receipt = await self._inbox.respond(Incoming(f"view:{digest}", user, user), ask_id, said)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gateway.asks.models import Ask
 from gateway.delivery import wording
-from gateway.delivery.buttons import button_data
+from gateway.delivery.buttons import button_data, further_choices
 from gateway.delivery.contract import Notice
 from gateway.text import visible
 
@@ -44,15 +44,17 @@ def lead_in(ask: Ask) -> list[Message]:
     ]
 
 
-def prompt(ask: Ask) -> Message:
+def prompt(ask: Ask, link: str | None = None) -> Message:
     heading = f"{wording.heading(ask)} from {ask.source}"
     pieces = _content(ask)
     if len(pieces) > _SECTIONS_IN_A_MESSAGE:
         pieces = [_start(ask.title, 1000), "The whole text is in the messages above."]
     blocks = [{"type": "header", "text": _plain(_start(heading, 150))}, *map(_section, pieces)]
     if ask.status == "pending":
-        footer = " · ".join(filter(None, ("You can also reply in the thread", wording.deadline(ask), ask.id)))
-        blocks += [*_buttons(ask), _context(footer)]
+        if standing := wording.standing(ask):
+            blocks.append(_section(_start("\n".join(standing), _SECTION)))
+        footer = "\n".join([*wording.hints(ask), f"You can also reply in the thread · {ask.id}"])
+        blocks += [*_buttons(ask), _context(footer), *([_link(link)] if link else [])]
     else:
         heading = f"{wording.OUTCOME_SIGNS[ask.status]} {wording.outcome(ask)}"
         remark = f"\n{_start(ask.remark, 1000)}" if ask.remark else ""
@@ -106,6 +108,7 @@ def _buttons(ask: Ask) -> list[Block]:
             button("Other…", OPEN_MODAL) if options else button("Answer", OPEN_MODAL, style="primary")
         ]
         rows = [options, own_words if ask.allow_other or not options else []]
+    rows.append([button(each.label, each.name) for each in further_choices(ask)])
     return [{"type": "actions", "elements": row} for row in rows if row]
 
 
@@ -139,6 +142,11 @@ def _plain(escaped: str) -> Block:
 
 def _section(escaped: str) -> Block:
     return {"type": "section", "text": _plain(escaped)}
+
+
+def _link(url: str) -> Block:
+    text = f"<{html.escape(url, quote=False)}|{wording.OPEN}>"
+    return {"type": "context", "elements": [{"type": "mrkdwn", "text": text, "verbatim": True}]}
 
 
 def _context(text: str) -> Block:

@@ -5,7 +5,7 @@ from typing import Any
 from slack_sdk.web.async_client import AsyncWebClient
 
 from connectors.slack import render
-from gateway.delivery.contract import Announce, Outgoing, Say, Sent, ShowAsk, ShowOutcome
+from gateway.delivery.contract import Announce, Outgoing, Say, Sent, ShowAsk, ShowChange, ShowOutcome
 
 _INERT: dict[str, Any] = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
 
@@ -19,24 +19,27 @@ class Sender:
     async def send(self, outgoing: Outgoing) -> Sent:
         """Raises one of `SLACK_ERRORS`."""
         match outgoing:
-            case ShowAsk(key, address, ask):
+            case ShowAsk(key, address, ask, link):
                 for part in render.lead_in(ask)[self._parts_sent.get(key, 0) :]:
                     await self._post(address, part)
                     self._parts_sent[key] = self._parts_sent.get(key, 0) + 1
-                sent = await self._post(address, render.prompt(ask))
+                sent = await self._post(address, render.prompt(ask, link))
                 self._parts_sent.pop(key, None)
                 return sent
+            case ShowChange(ask=ask, message=message, link=link):
+                return await self._update(message, render.prompt(ask, link))
             case ShowOutcome(ask=ask, message=message):
-                conversation, _, timestamp = message.partition(":")
-                await self._client.chat_update(
-                    channel=conversation, ts=timestamp, parse="none", **vars(render.prompt(ask))
-                )
-                return Sent()
+                return await self._update(message, render.prompt(ask))
             case Say(address=address, text=text, in_reply_to=in_reply_to):
                 conversation, _, thread = (in_reply_to or address).partition(":")
                 return await self._post(conversation, render.remark(text), thread or None)
             case Announce(address=address, notice=notice):
                 return await self._post(address, render.notice(notice))
+
+    async def _update(self, name: str, message: render.Message) -> Sent:
+        conversation, _, timestamp = name.partition(":")
+        await self._client.chat_update(channel=conversation, ts=timestamp, parse="none", **vars(message))
+        return Sent()
 
     async def _post(self, to: str, message: render.Message, thread: str | None = None) -> Sent:
         posted = await self._client.chat_postMessage(channel=to, thread_ts=thread, **vars(message), **_INERT)

@@ -8,15 +8,16 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 
 from gateway.asks.models import Ask
 from gateway.delivery import wording
-from gateway.delivery.buttons import button_data
+from gateway.delivery.buttons import button_data, further_choices
 from gateway.delivery.contract import Notice
 from gateway.text import visible
 
 # In UTF-16 units. With the lines around them they stay under Telegram's 4096, in every state.
-_CONTENT = 3000
+_CONTENT = 2800
 _PREVIEW = 1000
 _REMARK = 500
 
+_LINKABLE = re.compile(r"[@/#\n🔖]|\.\w")
 _FOOTER = re.compile(r"\n🔖 (ask_\w+)\Z")
 
 
@@ -27,7 +28,7 @@ class Attachment:
     caption: str
 
 
-def message(ask: Ask) -> str:
+def message(ask: Ask, link: str | None = None) -> str:
     title, details = visible(ask.title), wording.details(ask)
     lines = [f"<b>{wording.heading(ask)}</b> from {_code(ask.source)}", ""]
     if _fits(ask):
@@ -35,7 +36,7 @@ def message(ask: Ask) -> str:
     else:
         lines += [_code(_shorten(title, _PREVIEW)), _pre(_shorten(details, _PREVIEW))]
         lines.append("<b>This is only the start.</b> The whole text is in the file above.")
-    lines += ["", *(_instructions(ask) if ask.status == "pending" else _outcome(ask))]
+    lines += ["", *(_instructions(ask, link) if ask.status == "pending" else _outcome(ask))]
     return "\n".join(lines) + _footer(ask)
 
 
@@ -50,20 +51,21 @@ def keyboard(ask: Ask) -> InlineKeyboardMarkup | None:
     def button(label: str, choice: str | int) -> InlineKeyboardButton:
         return InlineKeyboardButton(label, callback_data=button_data(ask.id, choice))
 
+    if ask.status != "pending":
+        return None
     if ask.kind == "approval":
-        return InlineKeyboardMarkup([[button("✅ Approve", "approve"), button("❌ Reject", "reject")]])
-    labels = wording.option_labels(ask)
-    return (
-        InlineKeyboardMarkup([[button(label, index)] for index, label in enumerate(labels)])
-        if labels
-        else None
-    )
+        rows = [[button("✅ Approve", "approve"), button("❌ Reject", "reject")]]
+    else:
+        rows = [[button(label, index)] for index, label in enumerate(wording.option_labels(ask))]
+    if further := [button(each.label, each.name) for each in further_choices(ask)]:
+        rows += [further[:2], further[2:]] if further[2:] else [further]
+    return InlineKeyboardMarkup(rows) if rows else None
 
 
 def remark(text: str) -> str:
     """One of our own short replies. It may quote what people wrote."""
     quoted = _shorten(visible(text), _CONTENT)
-    plain = not re.search(r"[@/#\n🔖]|\.\w", quoted.replace(" /pending", ""))
+    plain = not _LINKABLE.search(quoted.replace(" /pending", ""))
     return html.escape(quoted, quote=False) if plain else _pre(quoted.replace("🔖", "(bookmark)"))
 
 
@@ -84,7 +86,7 @@ def ask_named_in(text: str | None) -> str | None:
     return footer[1] if footer else None
 
 
-def _instructions(ask: Ask) -> list[str]:
+def _instructions(ask: Ask, link: str | None) -> list[str]:
     if ask.kind == "approval":
         how = "To reject with a reason, reply: no, your reason"
     elif not ask.options:
@@ -93,11 +95,18 @@ def _instructions(ask: Ask) -> list[str]:
         how = "Choose below" + (
             ", or reply to this message with your own answer." if ask.allow_other else "."
         )
-    return [f"<i>{how}</i>", *([f"⏳ {wording.deadline(ask)}"] if ask.expires_at else [])]
+    lines = [f"<i>{_inert(line)}</i>" for line in (how, *wording.hints(ask))]
+    lines += [f"<b>{_inert(line)}</b>" for line in wording.standing(ask)]
+    return [*lines, f'<a href="{html.escape(link)}">{wording.OPEN}</a>'] if link else lines
+
+
+def _inert(line: str) -> str:
+    return _code(line) if _LINKABLE.search(line) else html.escape(line, quote=False)
 
 
 def _outcome(ask: Ask) -> list[str]:
-    lines = [f"{wording.OUTCOME_SIGNS[ask.status]} <b>{html.escape(wording.outcome(ask), quote=False)}</b>"]
+    outcome = html.escape(_shorten(wording.outcome(ask), _REMARK), quote=False)
+    lines = [f"{wording.OUTCOME_SIGNS[ask.status]} <b>{outcome}</b>"]
     return [*lines, _pre(_shorten(visible(ask.remark), _REMARK))] if ask.remark else lines
 
 

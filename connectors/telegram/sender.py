@@ -16,6 +16,7 @@ from gateway.delivery.contract import (
     Say,
     Sent,
     ShowAsk,
+    ShowChange,
     ShowOutcome,
     Undeliverable,
 )
@@ -33,8 +34,9 @@ class Sender:
 
     async def send(self, outgoing: Outgoing) -> Result:
         """Raises TelegramError."""
-        if isinstance(outgoing, ShowOutcome):
-            return await self._edit(MessageName.parse(outgoing.message), outgoing.ask)
+        if isinstance(outgoing, ShowChange | ShowOutcome):
+            link = outgoing.link if isinstance(outgoing, ShowChange) else None
+            return await self._edit(MessageName.parse(outgoing.message), outgoing.ask, link)
         place = Place.parse(outgoing.address)
         try:
             return Sent(await self._post(place, outgoing))
@@ -62,7 +64,7 @@ class Sender:
                 message_thread_id=place.topic,
             )
             self._attached.add(outgoing.key)
-        name = await self._message(place, render.message(ask), buttons=render.keyboard(ask))
+        name = await self._message(place, render.message(ask, outgoing.link), buttons=render.keyboard(ask))
         self._attached.discard(outgoing.key)
         return name
 
@@ -84,15 +86,15 @@ class Sender:
         )
         return str(MessageName(self._bot.id, sent.chat_id, sent.message_id))
 
-    async def _edit(self, name: MessageName, ask: Ask) -> Result:
+    async def _edit(self, name: MessageName, ask: Ask, link: str | None) -> Result:
         if name.bot != self._bot.id:
             return Undeliverable("the message was sent by another bot, which alone can edit it")
-        # An edit that names no buttons removes them.
         await self._bot.edit_message_text(
-            render.message(ask),
+            render.message(ask, link),
             name.chat,
             name.message,
             parse_mode=ParseMode.HTML,
             link_preview_options=_NO_PREVIEW,
+            reply_markup=render.keyboard(ask),
         )
         return Sent()

@@ -22,6 +22,7 @@ from gateway.delivery.contract import (
     Say,
     Sent,
     ShowAsk,
+    ShowChange,
     ShowOutcome,
     Undeliverable,
 )
@@ -41,7 +42,7 @@ class WebhookConnector:
         self._gone: set[str] = set()
 
     async def send(self, outgoing: Outgoing) -> Result:
-        if isinstance(outgoing, Say) or outgoing.address not in self._endpoints:
+        if outgoing.address not in self._endpoints:
             return Undeliverable(f"the config has no [webhooks.{outgoing.address}] table any more")
         if outgoing.address in self._gone:
             return _GONE
@@ -71,18 +72,28 @@ class WebhookConnector:
     async def close(self) -> None:
         await self._session.close()
 
-    def _payload(self, outgoing: ShowAsk | ShowOutcome | Announce) -> dict[str, Any]:
-        if isinstance(outgoing, Announce):
-            payload: dict[str, Any] = outgoing.event.model_dump(mode="json", exclude={"id"})
-        else:
-            ask = outgoing.ask
-            kind = "created" if isinstance(outgoing, ShowAsk) else ask.status
-            payload = to_jsonable_python(
-                {"type": f"ask.{kind}", "timestamp": ask.closed_at or ask.created_at, "data": ask}
-            )
+    def _payload(self, outgoing: Outgoing) -> dict[str, Any]:
+        payload: dict[str, Any] = to_jsonable_python(_as_event(outgoing))
         if payload["type"] == "ask.created":
             payload["data"]["answer_url"] = f"{self._inbox.url}/v1/asks/{payload['data']['id']}/answer"
         return payload
+
+
+def _as_event(outgoing: Outgoing) -> dict[str, Any]:
+    match outgoing:
+        case Announce(event=event):
+            return event.model_dump(exclude={"id"})
+        case ShowAsk(ask=ask):
+            what, when = "created", ask.created_at
+        case ShowChange(ask=ask, what="deadline"):
+            what, when = "extended", ask.extensions[-1].at
+        case ShowChange(ask=ask):
+            what, when = "voted", max((each.at for each in ask.decisions), default=ask.created_at)
+        case ShowOutcome(ask=ask):
+            what, when = ask.status, ask.closed_at or ask.created_at
+        case Say():  # Nobody writes to us through a webhook, so this is no reply.
+            what, when = "reminded", system_clock()
+    return {"type": f"ask.{what}", "timestamp": when, "data": outgoing.ask}
 
 
 def _signed(endpoint: Endpoint, message_id: str, body: str) -> dict[str, str]:

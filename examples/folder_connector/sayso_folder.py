@@ -19,6 +19,7 @@ from connectors.api import (
     Sent,
     Settings,
     ShowAsk,
+    ShowChange,
     ShowOutcome,
     Typed,
     Undeliverable,
@@ -37,7 +38,11 @@ class FolderConnector:
 
     async def send(self, outgoing: Outgoing) -> Result:
         match outgoing:
-            case ShowAsk(key=name, ask=ask) | ShowOutcome(message=name, ask=ask):
+            case (
+                ShowAsk(key=name, ask=ask)
+                | ShowChange(message=name, ask=ask)
+                | ShowOutcome(message=name, ask=ask)
+            ):
                 text = _describe(ask)
             case Say(key=name, text=text):
                 pass
@@ -76,7 +81,7 @@ class FolderConnector:
 
 
 def _describe(ask: Ask) -> str:
-    state = "Waiting for you" if ask.status == "pending" else ask.summary
+    state = (ask.progress or "Waiting for you") if ask.status == "pending" else ask.summary
     return "\n".join([ask.title, ask.body, *ask.options, state])
 
 

@@ -3,11 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
-from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, PageQuery, Text, View
+from gateway.fields import ANY_CASE, Duration, Filled, Input, JsonObject, Name, PageQuery, Text, View
+from gateway.text import listed
 
 MAX_TITLE = 1000
 MAX_BODY = 200_000
@@ -16,6 +17,9 @@ MAX_OPTIONS = 25
 
 AskKind = Literal["approval", "question"]
 AskStatus = Literal["pending", "approved", "rejected", "answered", "expired", "cancelled"]
+GrantScope = Literal["run", "job"]
+
+GRANT_WORDS: dict[GrantScope, str] = {"run": "for the rest of this run", "job": "always, for this job"}
 
 
 class AskRequest(Input):
@@ -26,6 +30,12 @@ class AskRequest(Input):
     allow_other: bool = Field(False, description="Accept an answer that is none of the options.")
     policy: Name | None = None
     timeout: Duration | None = Field(None, description="Replaces the policy's timeout; 0 waits for ever.")
+    default: Annotated[Filled, Field(max_length=MAX_ANSWER)] | None = Field(
+        None, description="A question's answer if nobody has given one by its deadline."
+    )
+    arguments: JsonObject | None = Field(
+        None, description="What an approval is for. They are shown, and an approver may edit them."
+    )
 
     @model_validator(mode="after")
     def _usable_options(self) -> Self:
@@ -33,11 +43,39 @@ class AskRequest(Input):
             raise ValueError("an approval has no options; make it a question, or drop them")
         if self.options and len({option.casefold() for option in self.options}) < len(self.options):
             raise ValueError("two options are the same; make each one different")
+        if self.default and self.kind == "approval":
+            raise ValueError("an approval has no default, since silence is never a yes; drop it")
+        if self.default and self.options and not self.allow_other and self.default not in self.options:
+            raise ValueError("the default is none of the options; spell it as one of them")
+        if self.arguments is not None and self.kind == "question":
+            raise ValueError("a question has no arguments; make it an approval, or drop them")
         return self
 
     def digest(self) -> str:
         # Stored with parked runs, so it must not change when a field with a default is added.
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+
+
+class Offer(View):
+    """A standing grant that an approver may give with their yes."""
+
+    holder: str
+    """Whom it would serve."""
+    version: str
+    """Of the holder. It ends when that changes."""
+    subject: str
+    """What it would allow, in a form that is compared."""
+    covers: str
+    """The same, in words that hold nobody's text."""
+
+
+class ToolRequest(AskRequest):
+    """An approval that Sayso itself asks for, which can say more than the API lets others."""
+
+    preview: Text | None = None
+    """Shown in place of the arguments until they are edited: a diff, for one."""
+    argument_schema: dict[str, Any] | None = Field(None, exclude=True)
+    offers: dict[GrantScope, Offer] = Field(default_factory=dict, exclude=True)
 
 
 class Response(Input):
@@ -46,12 +84,24 @@ class Response(Input):
     decision: Annotated[Literal["approve", "reject"], ANY_CASE] | None = None
     comment: Annotated[Text, Field(max_length=MAX_ANSWER)] | None = None
     text: Annotated[Filled, Field(max_length=MAX_ANSWER)] | None = None
+    arguments: JsonObject | None = Field(None, description="Approve with these changed.")
+    grant: Annotated[GrantScope, ANY_CASE] | None = Field(
+        None, description="Approve, and give one of the ask's `grants`."
+    )
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if (self.decision is None) == (self.text is None):
             raise ValueError("give either `decision` (for an approval) or `text` (for a question)")
+        if (self.grant or self.arguments is not None) and self.decision != "approve":
+            raise ValueError("edited arguments and grants go only with an approval; drop them")
+        if self.grant and self.arguments is not None:
+            raise ValueError("a grant cannot go with edited arguments; choose one")
         return self
+
+
+class MoreTime(Input):
+    by: Duration | None = Field(None, description="The default is the ask's own timeout.")
 
 
 class AskQuery(PageQuery):
@@ -65,6 +115,7 @@ class Requester:
     label: str
     """Tells approvers who is asking."""
     run_id: str | None = None
+    person: str | None = None
 
 
 class Decision(View):
@@ -72,11 +123,19 @@ class Decision(View):
     channel: str
     decision: Literal["approve", "reject", "answer"]
     comment: str | None
+    grant: GrantScope | None
     at: datetime
 
 
+class Extension(View):
+    person: str
+    channel: str
+    at: datetime
+    previous: datetime = Field(description="The deadline until then.")
+
+
 class Delivery(View):
-    purpose: Literal["ask", "outcome", "reply", "notice"]
+    purpose: Literal["ask", "progress", "deadline", "reminder", "outcome", "reply", "notice"]
     status: Literal["pending", "sent", "failed", "withdrawn"]
     channel: str
     address: str
@@ -97,11 +156,24 @@ class Ask(View):
     options: list[str]
     allow_other: bool
     policy: str
-    approvers: list[str]
+    approvers: list[str] = Field(description="Who may decide it now.")
+    quorum: int
+    approved_by: list[str] = Field(description="The people whose yes counts.")
     source: str = Field(description="Who is asking.")
+    requested_by: str | None = Field(description="The person behind that, if known.")
     run_id: str | None
     answer: str | None
+    default: str | None
+    defaulted: bool = Field(description="The answer is the default, and came from no person.")
     reason: str | None = Field(description="Why it was cancelled.")
+    arguments: dict[str, JsonValue] | None = Field(description="Once it is approved, act on these.")
+    original_arguments: dict[str, JsonValue] | None = Field(description="Null unless they were edited.")
+    edited_by: str | None
+    replaces: str | None
+    replaced_by: str | None = Field(description="After an edit that needs more votes: the ask to wait for.")
+    grants: dict[GrantScope, str] = Field(description="The standing grants on offer, and what each covers.")
+    granted: GrantScope | None
+    extensions: list[Extension]
     decisions: list[Decision]
     deliveries: list[Delivery]
     undelivered: bool = Field(
@@ -112,18 +184,43 @@ class Ask(View):
     closed_at: datetime | None
 
     @property
+    def extended_by(self) -> str | None:
+        return self.extensions[-1].person if self.extensions else None
+
+    @property
+    def progress(self) -> str | None:
+        """How far the vote has come, if it takes more than one."""
+        return self.tally(self.approved_by) if self.quorum > 1 else None
+
+    def tally(self, people: list[str]) -> str:
+        return f"{len(people)} of {self.quorum}" + (
+            f", approved by {listed(people)}" if people else " approvals"
+        )
+
+    @property
     def outcome(self) -> str:
         """How it stands, in a few words that hold nobody's text."""
-        if self.decisions:
+        if self.defaulted:
+            return "answered by its default, as nobody answered in time"
+        if self.status in ("rejected", "answered"):
             return f"{self.status} by {self.decisions[-1].person} via {self.decisions[-1].channel}"
+        if self.status == "approved":
+            where = {each.person: each.channel for each in self.decisions}
+            by = listed([f"{person} via {where[person]}" for person in self.approved_by])
+            edited = f", with edits by {self.edited_by}" if self.edited_by else ""
+            return f"approved by {by}{edited}" + (f", {GRANT_WORDS[self.granted]}" if self.granted else "")
+        if self.status == "expired" and self.approved_by:
+            return f"expired at {self.progress}"
         if self.status == "expired":
             return "expired before it reached anyone" if self.undelivered else "expired with no answer"
-        return self.status
+        return "replaced after an edit" if self.replaced_by else self.status
 
     @property
     def remark(self) -> str | None:
         """The words that came with the outcome."""
-        return self.answer or self.reason or (self.decisions[-1].comment if self.decisions else None)
+        if self.status == "approved":
+            return "\n".join(each.comment for each in self.decisions if each.comment) or None
+        return self.decisions[-1].comment if self.status == "rejected" else self.answer or self.reason
 
     @property
     def summary(self) -> str:

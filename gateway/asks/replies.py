@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from gateway.asks.models import Ask, Response
+from gateway.asks.models import Ask, GrantScope, MoreTime, Response
 from gateway.errors import Invalid
 from gateway.fields import validated
 
@@ -15,6 +15,12 @@ _YES = re.compile(rf"(?:please )?{_AGREEMENT}{_AND_MORE}[\s.!]*", re.IGNORECASE)
 # "No problem" is no rejection, so a plain "no" must stand apart from its reason.
 _REFUSAL = r"(?:no|n)(?:\Z|[ \t]*[\n,.:;!\u2013\u2014]|\s+-)|(?:reject(?:ed)?|denied|deny)\b(?!\s*\?)"
 _NO = re.compile(rf"(?:{_REFUSAL})[\s,.:;!\u2013\u2014-]*(.*)", re.IGNORECASE | re.DOTALL)
+_GRANTS: dict[GrantScope, re.Pattern[str]] = {
+    "run": re.compile(r"(?:allow|approve) for (?:the rest of )?this run[.!]?", re.IGNORECASE),
+    "job": re.compile(r"always (?:allow|approve)(?: this)?[.!]?", re.IGNORECASE),
+}
+_EDIT = re.compile(r"edit ?:\s*(.+)", re.IGNORECASE | re.DOTALL)
+_EXTEND = re.compile(r"extend( (?:the )?deadline)?(?: (?:by )?(\d[\w .]{0,30}?))?[.!]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,25 @@ class Picked:
     index: int
 
 
-Utterance = Response | Typed | Picked
+@dataclass(frozen=True)
+class Edit:
+    """New arguments, as typed. Channels wrap lines and curl quotes, so this is no yes: it is shown first."""
+
+    text: str
 
 
-def interpret(ask: Ask, said: Utterance) -> Response:
-    """A response that fits the ask. Anything unclear raises Invalid, saying how to answer."""
+Utterance = Response | Typed | Picked | MoreTime
+
+
+def interpret(ask: Ask, said: Utterance) -> Response | MoreTime | Edit:
+    """What is meant for this ask. Anything unclear raises Invalid, saying how to answer."""
     match said:
+        case MoreTime():
+            return said
+        case Typed(text) if more_time := _more_time(ask, text):
+            return more_time
+        case Typed(text) if ask.arguments and (edit := _EDIT.fullmatch(text.strip())):
+            return Edit(edit[1])
         case Picked(index) if 0 <= index < len(ask.options):
             return Response(text=ask.options[index])
         case Picked():
@@ -53,12 +72,25 @@ def interpret(ask: Ask, said: Utterance) -> Response:
 
 
 def is_yes(text: str) -> bool:
-    return bool(_YES.fullmatch(_GREETING.sub("", text.strip())))
+    return bool(_YES.fullmatch(_GREETING.sub("", text.strip())) or _grant(text))
+
+
+def _grant(text: str) -> GrantScope | None:
+    return next((scope for scope, words in _GRANTS.items() if words.fullmatch(text.strip())), None)
+
+
+def _more_time(ask: Ask, text: str) -> MoreTime | None:
+    asked = _EXTEND.fullmatch(text.strip())
+    # "Extend" alone could well be the answer to a question.
+    is_an_answer = ask.kind == "question" and not (asked and asked[1] and ask.expires_at)
+    if not asked or is_an_answer or _loosely(text) in map(_loosely, ask.options):
+        return None
+    return validated(MoreTime, {"by": asked[2]})
 
 
 def _decision(text: str) -> Response:
     if is_yes(text):
-        return Response(decision="approve")
+        return Response(decision="approve", grant=_grant(text))
     if refusal := _NO.fullmatch(_GREETING.sub("", text.strip())):
         return validated(Response, {"decision": "reject", "comment": refusal[1] or None})
     raise Invalid(

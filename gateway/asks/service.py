@@ -1,26 +1,38 @@
 """Opening and closing asks. Every route to an outcome ends in `_close`."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import func, select
 
 from gateway import events
-from gateway.asks.models import Ask, AskQuery, AskRequest, AskStatus, Decision, Delivery, Requester, Response
-from gateway.asks.replies import Utterance, interpret
+from gateway.asks import arguments, opening, outreach
+from gateway.asks.grants import Grants
+from gateway.asks.models import (
+    Ask,
+    AskQuery,
+    AskRequest,
+    AskStatus,
+    Extension,
+    MoreTime,
+    Offer,
+    Requester,
+    Response,
+)
+from gateway.asks.replies import Edit, Utterance, interpret
+from gateway.asks.views import ask_row, ask_view, barred, showing
 from gateway.config import Config
-from gateway.delivery import outbox
-from gateway.errors import AlreadyClosed, Conflict, NotAllowed, NotFound
+from gateway.delivery import links, outbox, wording
+from gateway.errors import AlreadyClosed, AlreadyCounted, Conflict, Invalid, NotAllowed
 from gateway.fields import Page, View
-from gateway.ids import canonical, new_id
-from gateway.people import Actor
+from gateway.ids import new_id
+from gateway.people import Actor, Policy
 from gateway.store import Row, Tx
 from gateway.tables import asks, decisions
-from gateway.text import clip
 
-_EXPIRE_AT_ONCE = 100
-_STATUS_AFTER: dict[str | None, AskStatus] = {"approve": "approved", "reject": "rejected", None: "answered"}
+_DUE_AT_ONCE = 100
+_FURTHEST_DEADLINE = 3650 * 86400
 
 
 class Refused(View):
@@ -32,47 +44,51 @@ class Refused(View):
 
 class Asks:
     def __init__(self, config: Config) -> None:
+        self.grants = Grants(config.directory)
         self._directory = config.directory
-        self._redact = config.secrets.redact
+        self._secrets = config.secrets
+        self._public_url = config.server.public_url
         self._on_close: list[Callable[[Tx, Ask], None]] = []
 
     def on_close(self, consequence: Callable[[Tx, Ask], None]) -> None:
         """`consequence` commits together with the outcome."""
         self._on_close.append(consequence)
 
+    # Asking
+
     def open(self, tx: Tx, request: AskRequest, requester: Requester, key: str | None = None) -> Ask:
         """Store the ask and queue its messages. A `key` that was used before gives that earlier ask."""
         if key is not None and (earlier := self.repeat(tx, request, requester, key)):
             return earlier
-        policy = self._directory.policy(request.policy)
-        timeout = policy.timeout if request.timeout is None else request.timeout
-        row = tx.insert(
-            asks,
-            id=new_id("ask"),
-            kind=request.kind,
-            status="pending",
-            title=self._redact(request.title),
-            body=self._redact(request.body or ""),
-            options=[self._redact(option) for option in request.options or []],
-            allow_other=request.allow_other,
-            policy=policy.name,
-            requester=requester.id,
-            source=requester.label,
-            run_id=requester.run_id,
-            idempotency_key=key,
-            request_digest=request.digest(),
-            created_at=tx.now,
-            expires_at=tx.after(timeout) if timeout else None,
+        values = opening.requested(
+            tx, request, requester, self._directory.policy(request.policy), self._secrets
         )
-        for destination in policy.destinations:
-            outbox.queue_ask(tx, row.id, destination)
-        events.record(tx, "ask.created", self._view(tx, row))
-        return self._view(tx, row)  # The event may have added deliveries.
+        return self._insert(tx, values | {"idempotency_key": key})
+
+    def repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:
+        row = tx.row(asks.select().where(asks.c.requester == requester.id, asks.c.idempotency_key == key))
+        if row and row.request_digest != request.digest():
+            raise Conflict(f"the key {key!r} was used for a different ask ({row.id}); use a new key")
+        return self._view(tx, row) if row else None
+
+    def cancel(self, tx: Tx, ask_id: str, actor: Actor, requester: str | None = None) -> Ask:
+        ask = self.get(tx, ask_id, requester)
+        self._require_open(tx, ask)
+        return self._close(tx, ask, "cancelled", reason=f"withdrawn by {actor.person}")
+
+    def withdraw(self, tx: Tx, requester: str, reason: str) -> None:
+        for row in tx.rows(asks.select().where(asks.c.requester == requester, asks.c.status == "pending")):
+            self._close(tx, self._view(tx, row), "cancelled", reason=reason)
+
+    # Responding
 
     def admit(self, tx: Tx, ask_id: str, actor: Actor) -> Ask:
         """The ask, if it is open and this actor may decide it."""
         ask = self.get(tx, ask_id)
-        if not self._directory.may_decide(actor, ask.policy):
+        if not actor.is_among(ask.approvers):
+            if actor.person == ask.requested_by and actor.is_among(self._policy(ask).approvers()):
+                self.refuse(tx, ask.id, actor, "the requester")
+                raise NotAllowed(f"nothing was decided: {actor.person} asked for this, so others must decide")
             self.refuse(tx, ask.id, actor, "not an approver")
             raise NotAllowed(f"nothing was decided: {actor.person} is not an approver of this ask")
         self._require_open(tx, ask)
@@ -83,43 +99,65 @@ class Asks:
             tx, "ask.refused", Refused(id=ask_id, person=actor.person, channel=actor.channel, reason=reason)
         )
 
-    def flag_if_undelivered(self, tx: Tx, failed_delivery: Row) -> None:
-        if failed_delivery.purpose == "ask":
-            ask = self.get(tx, failed_delivery.ask_id)
-            if ask.status == "pending" and all(each.status == "failed" for each in _showing(ask.deliveries)):
-                events.record(tx, "ask.undelivered", ask)
-
     def respond(self, tx: Tx, ask_id: str, actor: Actor, said: Utterance) -> Ask:
+        """The ask as it then stands, which may be open still; after an edit, it may be its successor."""
         ask = self.admit(tx, ask_id, actor)
-        response = interpret(ask, said)
-        return self._close(tx, ask.id, _STATUS_AFTER[response.decision], by=(actor, response))
+        match meant := interpret(ask, said):
+            case MoreTime(by=seconds):
+                return self._extend(tx, ask, actor, seconds)
+            case Edit(text):
+                if edit := self._edit(tx, ask, actor, arguments.typed_changes(ask.arguments or {}, text)):
+                    return self._replace(tx, ask, edit)
+                raise Invalid("nothing was decided: that edit changes nothing")
+            case Response(decision="approve"):
+                return self._approve(tx, ask, actor, meant)
+        _record_decision(tx, ask, actor, meant)
+        return self._close(tx, ask, "rejected" if meant.decision else "answered", answer=meant.text)
 
-    def cancel(self, tx: Tx, ask_id: str, actor: Actor, requester: str | None = None) -> Ask:
-        ask = self.get(tx, ask_id, requester)
-        self._require_open(tx, ask)
-        return self._close(tx, ask.id, "cancelled", reason=f"withdrawn by {actor.person}")
+    def extend(self, tx: Tx, ask_id: str, actor: Actor, seconds: float | None = None) -> Ask:
+        return self.respond(tx, ask_id, actor, MoreTime(by=seconds))
 
-    def withdraw(self, tx: Tx, run_id: str, reason: str) -> None:
-        for ask in self.of_run(tx, run_id, "pending"):
-            self._close(tx, ask.id, "cancelled", reason=reason)
-
-    def fire_due(self, tx: Tx) -> None:
-        due = select(asks.c.id).where(asks.c.status == "pending", asks.c.expires_at <= tx.now)
-        for _ in range(_EXPIRE_AT_ONCE):
-            # One at a time, since closing one ask can withdraw another.
-            if (ask_id := tx.value(due)) is None:
-                return
-            self._close(tx, ask_id, "expired")
+    # As time passes and messages go out
 
     def next_due(self, tx: Tx) -> datetime | None:
-        due: datetime | None = tx.value(select(func.min(asks.c.expires_at)).where(asks.c.status == "pending"))
+        due: datetime | None = tx.value(select(func.min(asks.c.due_at)))
         return due
 
+    def fire_due(self, tx: Tx) -> None:
+        for _ in range(_DUE_AT_ONCE):
+            # One at a time, since closing one ask can withdraw another.
+            if (row := tx.row(asks.select().where(asks.c.due_at <= tx.now))) is None:
+                return
+            if row.expires_at and row.expires_at <= tx.now:
+                self._expire(tx, self._view(tx, row))
+            else:
+                self._chase(tx, row)
+
+    def link_for(self, tx: Tx, delivery: Row) -> str | None:
+        return links.for_delivery(tx, self._public_url, delivery)
+
+    def copy_sent(self, tx: Tx, shown: Ask, copy: Row) -> None:
+        """The ask may have moved on while the copy was on its way."""
+        if shown.quorum > 1 or shown.expires_at:
+            self._update_copies(tx, shown, self.get(tx, shown.id), only=copy.id)
+
+    def delivery_failed(self, tx: Tx, delivery: Row) -> None:
+        if delivery.purpose == "ask" and (row := ask_row(tx, delivery.ask_id)).status == "pending":
+            outreach.reach(tx, row, self._policy(row))
+            ask = self._view(tx, row)
+            if all(each.status == "failed" for each in showing(ask.deliveries)):
+                events.record(tx, "ask.undelivered", ask)
+
+    # Reading
+
     def get(self, tx: Tx, ask_id: str, requester: str | None = None) -> Ask:
-        """With `requester`, other people's asks do not exist."""
-        row = tx.row(asks.select().where(asks.c.id == canonical(ask_id)))
-        if row is None or requester not in (None, row.requester):
-            raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids")
+        return self._view(tx, ask_row(tx, ask_id, requester))
+
+    def latest(self, tx: Tx, ask_id: str, requester: str | None = None) -> Ask:
+        """The ask or, if edits have replaced it, the last of its successors."""
+        row = ask_row(tx, ask_id, requester)
+        while row.replaced_by:
+            row = ask_row(tx, row.replaced_by)
         return self._view(tx, row)
 
     def page(self, tx: Tx, query: AskQuery, requester: str | None = None) -> Page[Ask]:
@@ -131,66 +169,147 @@ class Asks:
         rows = tx.rows(asks.select().where(asks.c.run_id == run_id).order_by(asks.c.seq))
         return [self._view(tx, row) for row in rows if status in (None, row.status)]
 
-    def pending_ids(self, tx: Tx, policies: list[str]) -> list[str]:
-        query = select(asks.c.id).where(asks.c.status == "pending", asks.c.policy.in_(policies))
-        return [row.id for row in tx.rows(query.order_by(asks.c.seq))]
+    def waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> list[str]:
+        """The ids of the open asks that lack this actor's say, oldest first."""
+        voted = select(decisions.c.seq).where(
+            decisions.c.ask_id == asks.c.id, decisions.c.person == actor.person
+        )
+        query = select(*asks.c["id", "kind", "policy", "escalations", "requested_by"]).where(
+            asks.c.status == "pending", asks.c.policy.in_(policies), ~voted.exists()
+        )
+        return [
+            row.id
+            for row in tx.rows(query.order_by(asks.c.seq))
+            if actor.is_among(self._policy(row).approvers(row.escalations, barred(row)))
+        ]
 
-    def repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:
-        row = tx.row(asks.select().where(asks.c.requester == requester.id, asks.c.idempotency_key == key))
-        if row and row.request_digest != request.digest():
-            raise Conflict(f"the key {key!r} was used for a different ask ({row.id}); use a new key")
-        return self._view(tx, row) if row else None
+    def _insert(self, tx: Tx, values: dict[str, Any]) -> Ask:
+        row = tx.insert(asks, id=new_id("ask"), created_at=tx.now, **values)
+        row = outreach.reschedule(tx, row, self._policy(row))
+        outreach.reach(tx, row, self._policy(row))
+        events.record(tx, "ask.created", self._view(tx, row))
+        return self._view(tx, row)  # The event may have added deliveries.
+
+    def _approve(self, tx: Tx, ask: Ask, actor: Actor, response: Response) -> Ask:
+        if response.grant and response.grant not in ask.grants:
+            raise Invalid("nothing was decided: this ask offers no such grant. Approve or reject it")
+        if response.arguments is not None and (edit := self._edit(tx, ask, actor, response.arguments)):
+            if not actor.owner and ask.quorum > 1:
+                ask = self._replace(tx, ask, edit)
+            else:
+                tx.update(asks, asks.c.id == ask.id, **edit)
+                ask = self.get(tx, ask.id).model_copy(update={"approved_by": []})
+        people = list(dict.fromkeys([*ask.approved_by, actor.person]))
+        decided = actor.owner or len(people) >= ask.quorum
+        wishes = {each.person: each.grant for each in ask.decisions if each.person in people}
+        if not decided and actor.person in ask.approved_by and wishes[actor.person] == response.grant:
+            raise AlreadyCounted(f"your yes has been counted already: {ask.progress}")
+        _record_decision(tx, ask, actor, response)
+        if not decided:
+            return self._changed(tx, ask, "ask.voted")
+        backers = [
+            wish for wish in (wishes | {actor.person: response.grant}).values() if wish == response.grant
+        ]
+        granted = response.grant if actor.owner or len(backers) >= ask.quorum else None
+        closed = self._close(tx, ask, "approved", approved_by=people, granted=granted)
+        if granted:
+            offer = Offer(**ask_row(tx, ask.id).offers[granted])
+            self.grants.give(tx, closed, granted, offer, by_operator=actor.owner)
+        return closed
+
+    def _edit(self, tx: Tx, ask: Ask, actor: Actor, changes: arguments.Arguments) -> dict[str, Any]:
+        return opening.edited(ask_row(tx, ask.id), changes, actor.person, self._secrets)
+
+    def _replace(self, tx: Tx, ask: Ask, edit: dict[str, Any]) -> Ask:
+        """A new ask, so that no vote and no button that was meant for the old arguments can count."""
+        successor = self._insert(tx, opening.successor(ask_row(tx, ask.id), edit))
+        reason = f"{successor.edited_by} edited it; decide on {successor.id} instead"
+        self._close(tx, ask, "cancelled", reason=reason, replaced_by=successor.id)
+        return successor
+
+    def _extend(self, tx: Tx, ask: Ask, actor: Actor, seconds: float | None) -> Ask:
+        if ask.expires_at is None:
+            raise Invalid("this ask has no deadline, so there is nothing to extend")
+        row = ask_row(tx, ask.id)
+        deadline = ask.expires_at + timedelta(seconds=row.timeout if seconds is None else seconds)
+        if not ask.expires_at < deadline < tx.after(_FURTHEST_DEADLINE):
+            raise Invalid("extend it by more than nothing, and to less than ten years from now")
+        extension = Extension(person=actor.person, channel=actor.channel, at=tx.now, previous=ask.expires_at)
+        extensions = [*row.extensions, extension.model_dump(mode="json")]
+        outreach.reschedule(tx, row, self._policy(row), expires_at=deadline, extensions=extensions)
+        return self._changed(tx, ask, "ask.extended")
+
+    def _changed(self, tx: Tx, before: Ask, event: str) -> Ask:
+        ask = self.get(tx, before.id)
+        self._update_copies(tx, before, ask)
+        events.record(tx, event, ask)
+        return ask
+
+    def _update_copies(self, tx: Tx, before: Ask, ask: Ask, only: int | None = None) -> None:
+        if ask.status == "pending" and ask.progress != before.progress:
+            outbox.queue_updates(tx, ask.id, "progress", ask.progress or "", only)
+        if ask.status == "pending" and ask.expires_at != before.expires_at:
+            outbox.queue_updates(tx, ask.id, "deadline", wording.deadline(ask) or "", only)
+
+    def _chase(self, tx: Tx, row: Row) -> None:
+        policy = self._policy(row)
+        reminding = bool(row.remind_at and row.remind_at <= tx.now)
+        escalations = outreach.escalations_due(tx, row, policy)
+        # From now and not from when it was due, so that downtime leaves one reminder and no backlog.
+        next_reminder = tx.after(policy.remind) if policy.remind else None
+        after = outreach.reschedule(
+            tx, row, policy, escalations=escalations, remind_at=next_reminder if reminding else row.remind_at
+        )
+        outreach.reach(tx, after, policy)
+        ask = self._view(tx, after)
+        if escalations > row.escalations:
+            events.record(tx, "ask.escalated", ask)
+        if reminding and policy.remind:
+            outreach.remind(tx, ask)
+            events.record(tx, "ask.reminded", ask)
 
     def _require_open(self, tx: Tx, ask: Ask) -> None:
         # The deadline holds even if no daemon was there to enforce it.
         if ask.status == "pending" and ask.expires_at and ask.expires_at <= tx.now:
-            ask = self._close(tx, ask.id, "expired")
+            ask = self._expire(tx, ask)
         if ask.status != "pending":
             raise _too_late(ask)
 
-    def _close(
-        self, tx: Tx, ask_id: str, status: AskStatus, by: tuple[Actor, Response] | None = None, **values: Any
-    ) -> Ask:
-        if by:
-            values["answer"] = by[1].text
+    def _expire(self, tx: Tx, ask: Ask) -> Ask:
+        return self._close(tx, ask, "answered" if ask.default else "expired", answer=ask.default)
+
+    def _close(self, tx: Tx, ask: Ask, status: AskStatus, **values: Any) -> Ask:
+        values = {"quorum": ask.quorum, "approved_by": ask.approved_by, "due_at": None, **values}
         won = tx.update(
-            asks, asks.c.id == ask_id, asks.c.status == "pending", status=status, closed_at=tx.now, **values
+            asks, asks.c.id == ask.id, asks.c.status == "pending", status=status, closed_at=tx.now, **values
         )
         if not won:
-            raise _too_late(self.get(tx, ask_id))
-        if by:
-            actor, response = by
-            tx.insert(
-                decisions,
-                ask_id=ask_id,
-                person=actor.person,
-                channel=actor.channel,
-                decision=response.decision or "answer",
-                comment=(response.comment or "").strip() or None,
-                at=tx.now,
-            )
-        outbox.queue_outcomes(tx, ask_id)
-        ask = self._view(tx, won[0])
-        events.record(tx, f"ask.{status}", ask)
+            raise Conflict(str(_too_late(self.get(tx, ask.id))))  # No Refusal, which would commit the vote.
+        outbox.queue_outcomes(tx, ask.id)
+        closed = self._view(tx, won[0])
+        events.record(tx, f"ask.{status}", closed)
         for consequence in self._on_close:
-            consequence(tx, ask)
-        return ask
+            consequence(tx, closed)
+        return closed
+
+    def _policy(self, ask: Ask | Row) -> Policy:
+        return self._directory.in_force(ask.policy)
 
     def _view(self, tx: Tx, row: Row) -> Ask:
-        votes = tx.rows(decisions.select().where(decisions.c.ask_id == row.id).order_by(decisions.c.seq))
-        deliveries = outbox.of_ask(tx, row.id)
-        arrived_or_untried = any(each.status != "failed" and not each.error for each in _showing(deliveries))
-        return Ask(
-            **row._asdict(),
-            approvers=list(self._directory.approvers(row.policy)),
-            decisions=[Decision(**vote._asdict()) for vote in votes],
-            deliveries=deliveries,
-            undelivered=not (arrived_or_untried or votes),
-        )
+        return ask_view(tx, row, self._policy(row))
 
 
-def _showing(deliveries: list[Delivery]) -> list[Delivery]:
-    return [each for each in deliveries if each.purpose in ("ask", "notice")]
+def _record_decision(tx: Tx, ask: Ask, actor: Actor, response: Response) -> None:
+    tx.insert(
+        decisions,
+        ask_id=ask.id,
+        person=actor.person,
+        channel=actor.channel,
+        decision=response.decision or "answer",
+        comment=(response.comment or "").strip() or None,
+        grant=response.grant,
+        at=tx.now,
+    )
 
 
 def _too_late(ask: Ask) -> AlreadyClosed:

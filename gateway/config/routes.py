@@ -14,7 +14,8 @@ from gateway.delivery.notices import Subscription
 from gateway.errors import ConfigError
 from gateway.fields import explain, pick, suggestion
 from gateway.ids import canonical
-from gateway.people import DEFAULT_POLICY, Destination, Directory, Policy, personal_policy
+from gateway.people import DEFAULT_POLICY, Destination, Directory, Policy, Stage, personal_policy
+from gateway.text import plural
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,35 @@ class Routes:
 
     def _policy(self, name: str, rule: PolicySettings) -> Policy:
         with _within(f"policies.{name}"):
-            approvers = tuple(dict.fromkeys(map(self._person, rule.approvers or self.people)))
-            if rule.channels is None:
-                destinations = self._accounts(approvers, self.settings)
-            else:
-                destinations = [each for entry in rule.channels for each in self._asked_at(entry, approvers)]
-        return Policy(name, approvers, tuple(dict.fromkeys(destinations)), rule.timeout or None)
+            later = sorted(rule.escalate, key=lambda step: step.after)
+            stages = (
+                self._stage(0, rule.approvers or self.people, rule.channels),
+                *(self._stage(step.after, step.approvers, step.channels or rule.channels) for step in later),
+            )
+            policy = Policy(
+                name,
+                stages,
+                timeout=rule.timeout or None,
+                quorum=rule.quorum,
+                requester_may_approve=rule.requester_may_approve,
+                remind=rule.remind or None,
+                fallback=rule.fallback,
+                grant_lifetime=rule.grant_lifetime,
+            )
+            if rule.quorum > max(1, people := len(policy.approvers())):
+                raise ConfigError(
+                    f"a quorum of {rule.quorum} cannot be met by {plural(people, 'approver')}; "
+                    "add approvers or lower it"
+                )
+        return policy
+
+    def _stage(self, after: float, people: Iterable[str], channels: Sequence[str] | None) -> Stage:
+        approvers = tuple(dict.fromkeys(map(self._person, people)))
+        if channels is None:
+            destinations = self._accounts(approvers, self.settings)
+        else:
+            destinations = [each for entry in channels for each in self._asked_at(entry, approvers)]
+        return Stage(after, approvers, tuple(dict.fromkeys(destinations)))
 
     def _asked_at(self, entry: str, approvers: Sequence[str]) -> list[Destination]:
         name = self._channel(entry.partition(":")[0])

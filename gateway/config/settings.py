@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -38,11 +38,29 @@ class SchedulerSettings(Input):
     keep_runs: int | None = Field(None, ge=1, le=10**9)
 
 
+class Escalation(Input):
+    after: Duration
+    approvers: list[Name] = Field(min_length=1)
+    channels: list[Filled] | None = None
+
+
 class PolicySettings(Input):
     approvers: list[Name] | None = Field(None, min_length=1)
     channels: list[Filled] | None = None
-    quorum: Literal[1] = 1
+    fallback: bool = False
+    quorum: int = Field(1, ge=1)
+    requester_may_approve: bool = True
     timeout: Duration | None = None
+    remind: Duration | None = None
+    escalate: list[Escalation] = Field(default_factory=list)
+    grant_lifetime: Duration = 30 * 86400
+
+    @field_validator("remind")
+    @classmethod
+    def _not_a_flood(cls, seconds: float | None) -> float | None:
+        if seconds and seconds < 1:
+            raise ValueError('is less than a second; write for example "4h"')
+        return seconds
 
 
 class NotifySettings(Input):

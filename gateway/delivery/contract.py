@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from gateway.asks.models import Ask
 from gateway.events import Event
@@ -36,6 +36,20 @@ class _Addressed:
 @dataclass(frozen=True)
 class ShowAsk(_Addressed):
     ask: Ask
+    link: str | None = None
+    """To the ask's page, if Sayso has a public URL. Whoever has it can decide as this recipient."""
+
+
+@dataclass(frozen=True)
+class ShowChange(_Addressed):
+    """Make the `message` that showed this open ask show a new vote or a later deadline."""
+
+    ask: Ask
+    message: str
+    what: Literal["progress", "deadline"]
+    text: str
+    """The change in words, for a channel that cannot edit a message."""
+    link: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,7 @@ class Announce(_Addressed):
     notice: Notice
 
 
-Outgoing = ShowAsk | ShowOutcome | Say | Announce
+Outgoing = ShowAsk | ShowChange | ShowOutcome | Say | Announce
 
 
 @dataclass(frozen=True)

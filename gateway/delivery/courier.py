@@ -20,6 +20,7 @@ from gateway.delivery.contract import (
     Say,
     Sent,
     ShowAsk,
+    ShowChange,
     ShowOutcome,
     Undeliverable,
 )
@@ -88,7 +89,7 @@ class Courier:
             if work := await self._store.read_eventually(self._next, lane):
                 delivery, outgoing = work
                 result = await self._attempt(lane, outgoing)
-                await self._store.write_eventually(self._record, lane, delivery, result)
+                await self._store.write_eventually(self._record, lane, delivery, outgoing, result)
         finally:
             self._busy.remove(lane)
             self._store.changes.announce()
@@ -106,12 +107,15 @@ class Courier:
                 return Announce(
                     key, address, event, Notice(headline, {}, excerpt) if headline else self._describe(event)
                 )
-            case "reply":
+            case "reply" | "reminder":
                 ask = self._asks.get(tx, delivery.ask_id) if delivery.ask_id else None
                 return Say(key, address, delivery.text, delivery.message, ask)
             case "outcome":
                 return ShowOutcome(key, address, self._asks.get(tx, delivery.ask_id), delivery.message)
-        return ShowAsk(key, address, self._asks.get(tx, delivery.ask_id))
+        ask, link = self._asks.get(tx, delivery.ask_id), self._asks.link_for(tx, delivery)
+        if delivery.purpose == "ask":
+            return ShowAsk(key, address, ask, link)
+        return ShowChange(key, address, ask, delivery.message, delivery.purpose, delivery.text, link)
 
     async def _attempt(self, lane: Lane, outgoing: Outgoing) -> Result:
         result: Result
@@ -131,11 +135,13 @@ class Courier:
         log.warning("could not send to %s:%s (%s): %s", *lane, verdict, result.error)
         return result
 
-    def _record(self, tx: Tx, lane: Lane, delivery: Row, result: Result) -> None:
+    def _record(self, tx: Tx, lane: Lane, delivery: Row, outgoing: Outgoing, result: Result) -> None:
         if pause := outbox.record_attempt(tx, delivery, result):
             self._paused_until[lane] = pause
         if isinstance(result, Undeliverable):
-            self._asks.flag_if_undelivered(tx, delivery)
+            self._asks.delivery_failed(tx, delivery)
+        elif isinstance(result, Sent) and isinstance(outgoing, ShowAsk):
+            self._asks.copy_sent(tx, outgoing.ask, delivery)
 
 
 def _checked(result: object) -> Result:

@@ -8,7 +8,7 @@ from gateway.asks.models import Ask
 from gateway.asks.replies import Utterance
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.delivery import health, outbox, state
+from gateway.delivery import health, outbox, state, wording
 from gateway.delivery.outbox import Lane
 from gateway.errors import Invalid, NotFound, Refusal
 from gateway.ids import canonical
@@ -129,7 +129,7 @@ class Inbox:
             delivery = outbox.with_key(tx, self._channel, key)
             if delivery and outbox.fail(tx, delivery, self._redact(error)):
                 log.warning("could not send to %s:%s: %s", self._channel, delivery.address, error)
-                self._asks.flag_if_undelivered(tx, delivery)
+                self._asks.delivery_failed(tx, delivery)
             return delivery is not None
 
         return await self._store.write_eventually(fail)
@@ -161,7 +161,7 @@ class Inbox:
         about: str | None = canonical(ask_id)
         try:
             ask = self._asks.respond(tx, ask_id, actor, said)
-            receipt = Receipt(True, f"Recorded: {ask.answer or ask.status}")
+            receipt = Receipt(True, wording.receipt(ask, edited=ask.id != about))
         except NotFound as error:
             receipt, about = _refusal(error), None
         except (Refusal, Invalid) as error:
@@ -174,12 +174,10 @@ class Inbox:
         if not self._is_new(tx, incoming):
             return
         actor = self._directory.identify(self._channel, incoming.account)
-        policies = [
-            name
-            for name, policy in self._directory.policies.items()
-            if self._directory.may_decide(actor, name) and self._may_show(policy, incoming)
+        shown_here = [
+            name for name, rule in self._directory.policies.items() if self._may_show(rule, incoming)
         ]
-        pending = self._asks.pending_ids(tx, policies)
+        pending = self._asks.waiting_for(tx, actor, shown_here)
         for ask_id in pending[:_RESEND_AT_ONCE]:
             outbox.queue_ask(tx, ask_id, self._origin(incoming))
         if not pending:
@@ -209,7 +207,10 @@ class Inbox:
         to = Destination(self._channel, incoming.address, self.person(incoming.account))
         earlier = outbox.replies_about(tx, ask_id, self._channel) if incoming.sparing and ask_id else []
         # The limit also ends an exchange with an auto-responder that does not say what it is.
-        if sum((each.address, each.person) == (to.address, to.person) for each in earlier) < _SPARING_REPLIES:
+        to_them = [
+            each for each in earlier if (each.purpose, each.address, each.person) == ("reply", *to[1:])
+        ]
+        if len(to_them) < _SPARING_REPLIES:
             outbox.queue_reply(tx, to, text, incoming.message, ask_id)
 
     def _origin(self, incoming: Incoming) -> Destination:

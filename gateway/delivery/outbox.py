@@ -1,6 +1,6 @@
 """Messages that are owed to people. They are queued with their cause and retried from the store."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -19,9 +19,12 @@ from gateway.tables import asks, deliveries
 # Someone is waiting on an ask, while notices to a dead endpoint can pile up by the thousand.
 _LONGEST_WAIT, _LONGEST_WAIT_OF_A_NOTICE = 60, 3600
 _REQUESTED_WAITS = (1, 86400)
+_SHOWN_IN_COPIES = ("created", "voted", "extended", "reminded")
 _PENDING = deliveries.c.status == "pending"
 _LIVE = deliveries.c.status.in_(("pending", "sent"))
 _SHOWS_ASK = deliveries.c.purpose == "ask"
+_WHILE_OPEN = deliveries.c.purpose.in_(("ask", "progress", "deadline", "reminder"))
+_IN_WORDS = deliveries.c.purpose.in_(("reply", "progress", "deadline", "reminder"))
 
 
 class Lane(NamedTuple):
@@ -36,7 +39,7 @@ class Lane(NamedTuple):
 
 def queue_ask(tx: Tx, ask_id: str, to: Destination) -> None:
     if not tx.row(_copies(ask_id, to).where(_PENDING)):
-        _queue(tx, "ask", to, ask_id=ask_id)
+        _queue(tx, "ask", to, ask_id=ask_id, link=new_key() if to.person else None)
 
 
 def queue_reply(tx: Tx, to: Destination, text: str, in_reply_to: str | None, ask_id: str | None) -> None:
@@ -45,8 +48,8 @@ def queue_reply(tx: Tx, to: Destination, text: str, in_reply_to: str | None, ask
 
 def queue_notice(tx: Tx, event: Row, to: Destination, line: str | None = None) -> None:
     ask_id = event.data["id"] if event.type.startswith("ask.") else None
-    # Whoever has a copy of an ask sees it open and close there.
-    shown_in_copies = event.type in ("ask.created", f"ask.{event.data.get('status')}")
+    # Whoever has a copy of an ask sees it open, change and close there.
+    shown_in_copies = event.type.removeprefix("ask.") in (*_SHOWN_IN_COPIES, event.data.get("status"))
     if ask_id and shown_in_copies and tx.row(_copies(ask_id, to).where(_LIVE)):
         return
     _queue(
@@ -56,10 +59,30 @@ def queue_notice(tx: Tx, event: Row, to: Destination, line: str | None = None) -
 
 def queue_outcomes(tx: Tx, ask_id: str) -> None:
     """Update every copy of an ask that has just closed, and send no more of them."""
-    of_this_ask = (deliveries.c.ask_id == ask_id) & _SHOWS_ASK
-    tx.update(deliveries, of_this_ask, _PENDING, status="withdrawn", due_at=None)
-    for copy in tx.rows(deliveries.select().where(of_this_ask, deliveries.c.status == "sent")):
-        _queue_outcome(tx, copy)
+    tx.update(
+        deliveries, deliveries.c.ask_id == ask_id, _WHILE_OPEN, _PENDING, status="withdrawn", due_at=None
+    )
+    for copy in _sent_copies(tx, ask_id):
+        _follow_up(tx, "outcome", copy)
+
+
+def queue_updates(tx: Tx, ask_id: str, purpose: str, text: str, only: int | None = None) -> None:
+    """Have the copies of an open ask show what has changed; with `only`, the one with that id."""
+    for copy in _sent_copies(tx, ask_id):
+        if only in (None, copy.id):
+            _follow_up(tx, purpose, copy, text=text)
+
+
+def queue_reminders(tx: Tx, ask_id: str, people: Collection[str], text: str) -> None:
+    """One for each of these people's copies and each shared one, unless the last has yet to leave."""
+    unsent = select(deliveries.c.channel, deliveries.c.address).where(
+        deliveries.c.ask_id == ask_id, deliveries.c.purpose == "reminder", _PENDING
+    )
+    behind = {Lane(*row) for row in tx.rows(unsent)}
+    latest = {Lane(copy.channel, copy.address): copy for copy in _sent_copies(tx, ask_id)}
+    for lane, copy in latest.items():
+        if lane not in behind and (copy.person is None or copy.person in people):
+            _follow_up(tx, "reminder", copy, text=text)
 
 
 def adopt(tx: Tx, ask_id: str, at: Destination, message: str) -> None:
@@ -69,7 +92,7 @@ def adopt(tx: Tx, ask_id: str, at: Destination, message: str) -> None:
         return
     copy = _insert(tx, at, purpose="ask", status="sent", ask_id=ask_id, message=message, attempts=1)
     if status != "pending":
-        _queue_outcome(tx, copy)
+        _follow_up(tx, "outcome", copy)
 
 
 def revive(tx: Tx, lane: Lane) -> None:
@@ -84,7 +107,7 @@ def revive(tx: Tx, lane: Lane) -> None:
 
 def ask_shown_in(tx: Tx, channel: str, message: str) -> str | None:
     """A reply of ours about an ask counts too, since people answer the hint that they were given."""
-    ours = deliveries.c.purpose.in_(("ask", "reply")) & (deliveries.c.status == "sent")
+    ours = (_SHOWS_ASK | _IN_WORDS) & (deliveries.c.status == "sent")
     where = (deliveries.c.channel == channel, deliveries.c.message == message, ours)
     ask_id: str | None = tx.value(select(deliveries.c.ask_id).where(*where))
     return ask_id
@@ -95,7 +118,7 @@ def with_key(tx: Tx, channel: str, key: str) -> Row | None:
 
 
 def replies_about(tx: Tx, ask_id: str, channel: str) -> Sequence[Row]:
-    about = (deliveries.c.ask_id == ask_id, deliveries.c.purpose == "reply", deliveries.c.channel == channel)
+    about = (deliveries.c.ask_id == ask_id, _IN_WORDS, deliveries.c.channel == channel)
     return tx.rows(deliveries.select().where(*about))
 
 
@@ -132,8 +155,10 @@ def record_attempt(tx: Tx, delivery: Row, result: Result) -> datetime | None:
                 message=message or delivery.message or delivery.key,
                 address=moved_to or delivery.address,
             )
-            if current.status == "withdrawn":  # The ask closed while this was on its way.
-                _queue_outcome(tx, copy)
+            if (
+                current.status == "withdrawn" and copy.purpose == "ask"
+            ):  # The ask closed while this was on its way.
+                _follow_up(tx, "outcome", copy)
         case Retry(error, None):
             cap = _LONGEST_WAIT_OF_A_NOTICE if delivery.purpose == "notice" else _LONGEST_WAIT
             due = tx.after(doubled(current.attempts, base=1, cap=cap))
@@ -165,9 +190,14 @@ def _copies(ask_id: str, at: Destination | Lane) -> Select:
     )
 
 
-def _queue_outcome(tx: Tx, copy: Row) -> None:
+def _sent_copies(tx: Tx, ask_id: str) -> Sequence[Row]:
+    sent = deliveries.select().where(deliveries.c.ask_id == ask_id, _SHOWS_ASK, deliveries.c.status == "sent")
+    return tx.rows(sent.order_by(deliveries.c.id))
+
+
+def _follow_up(tx: Tx, purpose: str, copy: Row, **values: Any) -> None:
     to = Destination(copy.channel, copy.address, copy.person)
-    _queue(tx, "outcome", to, ask_id=copy.ask_id, message=copy.message)
+    _queue(tx, purpose, to, ask_id=copy.ask_id, message=copy.message, **values)
 
 
 def _queue(tx: Tx, purpose: str, to: Destination, **values: Any) -> None:

@@ -1,13 +1,18 @@
 """The words that are the same on every channel."""
 
+from gateway.asks.arguments import sole_text
 from gateway.asks.models import Ask
 from gateway.asks.replies import numbered
 from gateway.clock import format_instant
-from gateway.text import one_line, visible
+from gateway.delivery.buttons import GRANTS
+from gateway.text import clip, one_line, visible
 
 OUTCOME_SIGNS = {"approved": "✅", "rejected": "❌", "answered": "💬", "expired": "⌛", "cancelled": "🚫"}
 
+OPEN = "Open in your browser"
+
 _BUTTON_LABEL = 50
+_LINE = 160
 
 
 def heading(ask: Ask) -> str:
@@ -34,7 +39,51 @@ def outcome(ask: Ask) -> str:
 
 
 def deadline(ask: Ask) -> str | None:
-    return f"Expires {format_instant(ask.expires_at)}" if ask.expires_at else None
+    if ask.expires_at is None:
+        return None
+    return f"Expires {format_instant(ask.expires_at)}" + (
+        f", extended by {ask.extended_by}" if ask.extended_by else ""
+    )
+
+
+def standing(ask: Ask) -> list[str]:
+    """What a person should know of an open ask, beyond its text."""
+    edited = ask.edited_by and f"Edited by {ask.edited_by}; earlier votes do not count"
+    default = ask.default and f"With no answer by then: {one_line(visible(ask.default), 100)}"
+    return [clip(line, _LINE) for line in (edited, ask.progress, deadline(ask), default) if line]
+
+
+def earlier_standings(ask: Ask) -> list[str]:
+    """The lines of `standing` that older messages may have."""
+    voters = list(dict.fromkeys(each.person for each in ask.decisions))
+    tallies = [ask.tally(voters[:count]) for count in range(len(voters) + 1) if ask.quorum > 1]
+    thens = (
+        ask.model_copy(update={"expires_at": each.previous, "extensions": ask.extensions[:position]})
+        for position, each in enumerate(ask.extensions)
+    )
+    return [clip(line, _LINE) for line in (*tallies, *map(deadline, thens)) if line]
+
+
+def hints(ask: Ask) -> list[str]:
+    """What the further buttons and replies do."""
+    lines = [f"{GRANTS[scope].label}: {covers}." for scope, covers in ask.grants.items()]
+    if ask.arguments:
+        name = sole_text(ask.arguments)
+        new = f"the new {one_line(visible(name), 30)}" if name else "the changes as JSON"
+        lines.append(f'To change it first, reply with "edit:" and {new}.')
+    return lines
+
+
+def reminder(ask: Ask) -> str:
+    return f"⏰ Still waiting: {one_line(ask.title, 200)}" + "".join(f"\n{line}" for line in standing(ask))
+
+
+def receipt(ask: Ask, *, edited: bool) -> str:
+    if edited:
+        return "Recorded your edit. Nothing is approved yet: check it in the new message."
+    if ask.status == "pending":
+        return f"Recorded: {'. '.join(filter(None, (ask.progress, deadline(ask))))}"
+    return f"Recorded: {ask.answer or ask.status}"
 
 
 def _shortened(ask: Ask) -> list[str]:

@@ -1,4 +1,4 @@
-"""Asks, decisions, events, the outbox and tokens."""
+"""Asks, decisions, grants, events, the outbox and tokens."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -28,6 +28,23 @@ def upgrade() -> None:
         sa.Column("request_digest", sa.Text(), nullable=False),
         sa.Column("answer", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("requested_by", sa.Text(), nullable=True),
+        sa.Column("quorum", sa.Integer(), nullable=False),
+        sa.Column("approved_by", sa.JSON(), nullable=False),
+        sa.Column("arguments", sa.JSON(), nullable=True),
+        sa.Column("editing", sa.JSON(), nullable=True),
+        sa.Column("original_arguments", sa.JSON(), nullable=True),
+        sa.Column("edited_by", sa.Text(), nullable=True),
+        sa.Column("replaces", sa.Text(), nullable=True),
+        sa.Column("replaced_by", sa.Text(), nullable=True),
+        sa.Column("offers", sa.JSON(), nullable=False),
+        sa.Column("granted", sa.Text(), nullable=True),
+        sa.Column("default_answer", sa.Text(), nullable=True),
+        sa.Column("timeout", sa.Float(), nullable=True),
+        sa.Column("extensions", sa.JSON(), nullable=False),
+        sa.Column("escalations", sa.Integer(), nullable=False),
+        sa.Column("remind_at", sa.DateTime(), nullable=True),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
@@ -36,7 +53,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_asks_id")),
         sa.UniqueConstraint("requester", "idempotency_key", name=op.f("uq_asks_requester_idempotency_key")),
     )
-    op.create_index("ix_asks_expiry", "asks", ["status", "expires_at"], unique=False)
+    op.create_index("ix_asks_due", "asks", ["due_at"], unique=False)
     op.create_index("ix_asks_run", "asks", ["run_id"], unique=False)
     op.create_index("ix_asks_status", "asks", ["status", "seq"], unique=False)
     op.create_table(
@@ -90,11 +107,33 @@ def upgrade() -> None:
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("decision", sa.Text(), nullable=False),
         sa.Column("comment", sa.Text(), nullable=True),
+        sa.Column("grant", sa.Text(), nullable=True),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_decisions_ask_id")),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_decisions")),
     )
     op.create_index("ix_decisions_ask", "decisions", ["ask_id"], unique=False)
+    op.create_table(
+        "grants",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("covers", sa.Text(), nullable=False),
+        sa.Column("ask_id", sa.Text(), nullable=False),
+        sa.Column("by_operator", sa.Boolean(), nullable=False),
+        sa.Column("uses", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_grants_ask_id")),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_grants")),
+        sa.UniqueConstraint("id", name=op.f("uq_grants_id")),
+    )
+    op.create_index("ix_grants_holder", "grants", ["holder", "subject"], unique=False)
     op.create_table(
         "deliveries",
         sa.Column("id", SERIAL, nullable=False),
@@ -107,6 +146,7 @@ def upgrade() -> None:
         sa.Column("ask_id", sa.Text(), nullable=True),
         sa.Column("event_id", SERIAL, nullable=True),
         sa.Column("text", sa.Text(), nullable=True),
+        sa.Column("link", sa.Text(), nullable=True),
         sa.Column("message", sa.Text(), nullable=True),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
@@ -117,6 +157,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_deliveries_event_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
         sa.UniqueConstraint("key", name=op.f("uq_deliveries_key")),
+        sa.UniqueConstraint("link", name=op.f("uq_deliveries_link")),
     )
     op.create_index("ix_deliveries_ask", "deliveries", ["ask_id"], unique=False)
     op.create_index("ix_deliveries_message", "deliveries", ["channel", "message"], unique=False)

@@ -48,6 +48,7 @@ def ask(
     ] = False,
     policy: Annotated[str | None, typer.Option(help="Who is asked, and where.")] = None,
     timeout: Annotated[str | None, typer.Option(help="When to give up, such as 1h.")] = None,
+    default: Annotated[str | None, typer.Option(help="A question's answer if the timeout passes.")] = None,
     key: Annotated[str | None, typer.Option(help="Names the ask, so that repeating it asks once.")] = None,
     json: Json = False,
     help: Annotated[
@@ -67,6 +68,7 @@ def ask(
         "allow_other": allow_other,
         "policy": policy,
         "timeout": timeout,
+        "default": default,
     }
     if client.run_id:
         step = quote(os.environ.get("SAYSO_STEP", ""), safe="")
@@ -126,6 +128,8 @@ def _report(asked: AskJson, json: bool) -> None:
         print(status)
     if status == "pending":
         _note(f"Parked until {asked['id']} is answered.")
+    elif asked["defaulted"]:
+        _note("Nobody answered in time, so this is the default.")
     elif status == "rejected":
         decision = asked["decisions"][-1]
         _note(

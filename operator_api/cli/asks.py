@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from gateway.asks.models import Ask, AskQuery, Response
+from gateway.asks.arguments import typed_changes
+from gateway.asks.models import Ask, AskQuery, MoreTime, Response
+from gateway.delivery import wording
 from gateway.fields import validated
 from gateway.people import OPERATOR
 from operator_api.cli import display, output
@@ -46,10 +48,26 @@ def show(ctx: typer.Context, ask_id: AskId, json: Json = False) -> None:
 
 @cli.command()
 def approve(
-    ctx: typer.Context, ask_id: AskId, comment: Comment = None, person: As = None, json: Json = False
+    ctx: typer.Context,
+    ask_id: AskId,
+    comment: Comment = None,
+    edit: Annotated[
+        str | None,
+        typer.Option(help="Approve this instead: the new text, or JSON of the arguments to change."),
+    ] = None,
+    grant: Annotated[
+        str | None, typer.Option(help="run: this tool, for the rest of the run. job: exactly this, always.")
+    ] = None,
+    person: As = None,
+    json: Json = False,
 ) -> None:
     """Say yes to an approval."""
-    _respond(ctx, ask_id, person, json, decision="approve", comment=comment)
+    changes = None
+    if edit is not None:
+        app = open_app(ctx)
+        arguments = app.store.read_now(app.asks.get, ask_id).arguments
+        changes = typed_changes(arguments, edit) if arguments else {}
+    _respond(ctx, ask_id, person, json, decision="approve", comment=comment, arguments=changes, grant=grant)
 
 
 @cli.command()
@@ -67,13 +85,26 @@ def answer(ctx: typer.Context, ask_id: AskId, text: str, person: As = None, json
 
 
 @cli.command()
+def extend(
+    ctx: typer.Context,
+    ask_id: AskId,
+    by: Annotated[str | None, typer.Argument(help="Such as 2h. Default: the ask's own timeout.")] = None,
+    person: As = None,
+    json: Json = False,
+) -> None:
+    """Move an ask's deadline back."""
+    app, more = open_app(ctx), validated(MoreTime, {"by": by})
+    _report(app.store.write_now(app.asks.extend, ask_id, decider(app, person), more.by), json)
+
+
+@cli.command()
 def cancel(ctx: typer.Context, ask_id: AskId, person: As = None, json: Json = False) -> None:
     """Withdraw an ask."""
     app = open_app(ctx)
     _report(app.store.write_now(app.asks.cancel, ask_id, decider(app, person) if person else OPERATOR), json)
 
 
-def _respond(ctx: typer.Context, ask_id: str, person: str | None, json: bool, **response: str | None) -> None:
+def _respond(ctx: typer.Context, ask_id: str, person: str | None, json: bool, **response: object) -> None:
     app = open_app(ctx)
     _report(
         app.store.write_now(app.asks.respond, ask_id, decider(app, person), validated(Response, response)),
@@ -84,5 +115,7 @@ def _respond(ctx: typer.Context, ask_id: str, person: str | None, json: bool, **
 def _report(ask: Ask, json: bool) -> None:
     if json:
         output.print_json(ask)
+    elif ask.status == "pending":
+        output.say(f"{ask.id} is still pending. {'. '.join(wording.standing(ask))}.")
     else:
         output.say(f"{ask.id} {ask.summary}")

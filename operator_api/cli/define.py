@@ -49,6 +49,9 @@ def define(
     tools_deny: Annotated[list[str] | None, _option("A tool that it does not get.", "Agent")] = None,
     require_approval: Annotated[bool | None, _option("Each run waits for a yes.", "People")] = None,
     approval: Annotated[str | None, _option("auto: start approved, not proposed.", "People")] = None,
+    propose: Annotated[
+        bool | None, _option("Ask its approvers to switch it on.", "People", "--propose")
+    ] = None,
     policy: Annotated[str | None, _option("The policy for this job's asks.", "People")] = None,
     owner: Annotated[str | None, _option("Who is told when a run ends.", "People")] = None,
     retries: Annotated[int | None, _option("Attempts after the first. Default: 3.", "Limits")] = None,
@@ -73,7 +76,7 @@ def define(
         fields["tools_deny"] = [each for each in tools_deny if each]
     app, adding = open_app(ctx), ctx.info_name == "add"
     before = app.store.clock()
-    job = _add(app, fields, person) if adding else _update(app, fields)
+    job = _add(app, fields, person) if adding else _update(app, fields, person)
     if at and job.schedule.at and job.schedule.at < before:
         output.note(f"warning: {format_instant(job.schedule.at)} is in the past, so the job is due at once")
     display.job_changed(app, job, "Added" if adding else "Updated", json)
@@ -103,8 +106,8 @@ def _add(app: App, fields: dict[str, Any], person: str | None) -> Job:
     return app.store.write_now(app.jobs.add, request, decider(app, person) if vouches else OPERATOR)
 
 
-def _update(app: App, fields: dict[str, Any]) -> Job:
-    refuse_inside_a_run()
+def _update(app: App, fields: dict[str, Any], person: str | None) -> Job:
+    actor = decider(app, person)
     job = app.store.read_now(views.get_job, fields.pop("name"))
     if "approval" in fields:
         raise Invalid("--approval is for `jobs add`; use `sayso jobs approve`")
@@ -114,7 +117,7 @@ def _update(app: App, fields: dict[str, Any]) -> Job:
         fields["schedule"] = job.schedule.model_dump(mode="json") | fields["schedule"]
     if "tool_permissions" in fields:
         fields["tool_permissions"] = job.tool_permissions | fields["tool_permissions"]
-    return app.store.write_now(app.jobs.update, job.name, validated(JobUpdate, fields))
+    return app.store.write_now(app.jobs.update, job.name, validated(JobUpdate, fields), actor)
 
 
 def _permission(typed: str) -> tuple[str, str]:

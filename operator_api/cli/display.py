@@ -108,8 +108,10 @@ def job_changed(app: App, shown: Job, verb: str, as_json: bool) -> None:
     if as_json:
         print_json(shown)
         return
-    say(f"{verb} {shown.name}. {outlook(shown)}")
-    if shown.enabled and shown.status != "proposed":
+    say(
+        f"{'Voted for' if verb == 'Approved' and shown.proposal_ask else verb} {shown.name}. {outlook(shown)}"
+    )
+    if shown.proposal_ask or (shown.enabled and shown.status != "proposed"):
         warn_without_daemon(app)
 
 
@@ -119,6 +121,8 @@ def outlook(shown: Job) -> str:
         return f"{shown.open_run} is still under way; to end it: sayso runs cancel {shown.open_run}"
     if shown.open_run:
         return f"{shown.open_run} is under way."
+    if shown.proposal_ask:
+        return f"It will not run until its approvers say yes to {shown.proposal_ask}."
     if shown.status == "proposed":
         return f"It is proposed, and will not run until: sayso jobs approve {shown.name}"
     if not shown.enabled:
@@ -172,7 +176,7 @@ def asks(shown: Sequence[Ask]) -> None:
         (
             each.id,
             each.kind,
-            status(each.status).append(_trouble(each), "red"),
+            status(each.status).append(_votes(each)).append(_trouble(each), "red"),
             each.source,
             one_line(each.title, 80),
         )
@@ -193,9 +197,20 @@ def ask(shown: Ask) -> None:
             "Body": shown.body,
             "Options": "\n".join(shown.options),
             "Approvers": ", ".join(shown.approvers),
+            "Votes": shown.progress,
+            "Requested by": shown.requested_by,
+            "Edited by": shown.edited_by,
+            "Before the edit": shown.original_arguments
+            and json.dumps(shown.original_arguments, ensure_ascii=False),
+            "Grants": "\n".join(
+                f"{scope}: {covers}" + " (given)" * (scope == shown.granted)
+                for scope, covers in shown.grants.items()
+            ),
             "Created": shown.created_at,
             "Expires": shown.expires_at,
-            "Answer": shown.answer,
+            "Extended by": ", ".join(each.person for each in shown.extensions),
+            "Default": shown.default,
+            "Answer": shown.answer and shown.answer + " (the default)" * shown.defaulted,
             "Reason": shown.reason,
         }
     )
@@ -255,6 +270,10 @@ def _how_to_answer(shown: Ask) -> str:
     lines = [*shown.body.splitlines(), *(f"- {option}" for option in shown.options)]
     how = f"approve {shown.id}    (or reject)" if shown.kind == "approval" else f"answer {shown.id} TEXT"
     return "".join(f"  | {line}\n" for line in lines) + f"  sayso asks {how}"
+
+
+def _votes(shown: Ask) -> str:
+    return f" {len(shown.approved_by)}/{shown.quorum}" if shown.progress and shown.status == "pending" else ""
 
 
 def _trouble(shown: Ask) -> str:

@@ -1,10 +1,55 @@
 """`sayso grants`."""
 
-from operator_api.cli.options import commands
+from typing import Annotated
 
-cli = commands()
+import typer
+
+from gateway.asks.grants import Grant, GrantQuery
+from gateway.people import OPERATOR
+from gateway.text import listed, one_line
+from operator_api.cli import output
+from operator_api.cli.local import collect, decider, open_app
+from operator_api.cli.options import As, Json, commands
+
+cli = commands("See and revoke what has been allowed for a run or a job.")
 
 
-@cli.callback()
-def grants() -> None:
-    """`sayso grants`."""
+@cli.command("list")
+def list_grants(
+    ctx: typer.Context,
+    all: Annotated[bool, typer.Option("--all", help="Also those that have expired or ended.")] = False,
+    json: Json = False,
+) -> None:
+    """List standing grants, newest first."""
+    app = open_app(ctx)
+    found = collect(app, app.asks.grants.page, GrantQuery(all=all))
+    if json:
+        output.print_json(found)
+    else:
+        output.print_table(
+            ("ID", "For", "Allows", "Given by", "Uses", "Until"), map(_row, found), "No grants."
+        )
+
+
+@cli.command()
+def revoke(
+    ctx: typer.Context,
+    grant_id: Annotated[str, typer.Argument(metavar="ID")],
+    person: As = None,
+    json: Json = False,
+) -> None:
+    """End a grant, so that people are asked again."""
+    app = open_app(ctx)
+    grant = app.store.write_now(
+        app.asks.grants.revoke, grant_id, decider(app, person) if person else OPERATOR
+    )
+    if json:
+        output.print_json(grant)
+    else:
+        output.say(f"Revoked {grant.id}.")
+
+
+def _row(grant: Grant) -> tuple[object, ...]:
+    allows = one_line(grant.body, 80) if grant.scope == "job" else grant.covers
+    holder = grant.source if grant.scope == "job" else grant.run_id
+    return grant.id, holder, allows, listed(grant.approved_by), grant.uses, grant.reason or grant.expires_at

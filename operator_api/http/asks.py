@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gateway.asks.models import Ask, AskQuery, AskRequest, Response
+from gateway.asks.models import Ask, AskQuery, AskRequest, MoreTime, Response
 from gateway.fields import Duration, Filled, Input, Page, Text
 from gateway.store.changes import wait_for
 from operator_api.http.callers import Call
@@ -61,8 +61,14 @@ async def get_ask(call: Call, id: str, query: Wait) -> Ask:
 
 @routes("POST", "/v1/asks/{id}/answer", "admin")
 async def answer_ask(call: Call, id: str, body: Response) -> Ask:
-    """Approve, reject or answer, as the token's person."""
+    """Approve, reject or answer, as the token's person. Short of its quorum, the ask stays pending."""
     return await call.app.store.write(call.app.asks.respond, id, call.caller.actor, body)
+
+
+@routes("POST", "/v1/asks/{id}/extend", "admin")
+async def extend_ask(call: Call, id: str, body: MoreTime) -> Ask:
+    """Move an ask's deadline back, as the token's person."""
+    return await call.app.store.write(call.app.asks.extend, id, call.caller.actor, body.by)
 
 
 @routes("POST", "/v1/asks/{id}/cancel", "admin", "ask", "run")

@@ -43,7 +43,7 @@ def authenticate(tx: Tx, request: web.Request) -> Caller:
     if token := tokens.find(tx, secret.strip()):
         label = f"token {token.name}"
         actor = Actor(token.person or label, "api", known=token.person is not None)
-        return Caller(token.scope, Requester(token.id, label), actor)
+        return Caller(token.scope, Requester(token.id, label, person=token.person), actor)
     if stretch := Stretch.with_token(tx, secret.strip()):
         return Caller("run", stretch.requester, Actor(stretch.requester.label, "api", known=False), stretch)
     raise Unauthenticated("the token is unknown or has been revoked; `sayso tokens create` makes a new one")

@@ -33,7 +33,7 @@ async def get_job(call: Call, name: str) -> Job:
 @routes("PATCH", "/v1/jobs/{name}", "admin")
 async def update_job(call: Call, name: str, body: JobUpdate) -> Job:
     """Change a job. This voids a pending approval."""
-    return await call.app.store.write(call.app.jobs.update, name, body)
+    return await call.app.store.write(call.app.jobs.update, name, body, call.caller.actor)
 
 
 @routes("DELETE", "/v1/jobs/{name}", "admin")

@@ -29,7 +29,7 @@ def outcome(mail, kind):
     original = Original([f"{SENT[kind]}\n{CLOSING} a1b2c3"])
     text = typed_text(mail, original, approval=kind == "approval")
     try:
-        response = interpret(Ask.model_construct(kind=kind, options=[]), Typed(text))
+        response = interpret(Ask.model_construct(kind=kind, options=[], arguments=None), Typed(text))
     except Invalid:
         return "open"
     return response.decision or {"text": response.text}

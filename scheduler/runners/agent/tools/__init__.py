@@ -16,6 +16,7 @@ from scheduler.runners.agent.tools import files, people, shell, web
 from scheduler.runners.agent.tools.gate import permit
 from scheduler.runners.agent.turn import Turn
 from scheduler.stretch import Parked
+from scheduler.tool_approvals import ToolCall
 
 _SUB_AGENT = "Another agent has handed you this task. Your final message goes back to it."
 
@@ -65,7 +66,11 @@ async def delegate(run: RunContext[Turn], type: str, task: str) -> str:
     lead, types = run.deps, run.deps.context.stretch.plan.delegates
     if (profile := types.get(type.strip().lower())) is None:
         raise ToolFailed(f"There is no type {clip(type, 64)!r}. The types are: {', '.join(types)}")
-    await permit(run, "delegate", f"Hand this task to a {type.strip()} agent?", task)
+    await permit(
+        run,
+        "delegate",
+        ToolCall("delegate", f"Hand this task to a {type.strip()} agent?", task, type.strip()),
+    )
     instructions = "\n\n".join(filter(None, (profile.type_prompt, _SUB_AGENT, profile.mode_prompt)))
     turn = replace(
         lead, profile=profile, instructions=instructions, prompt=task, name=call_name(run), lead=lead

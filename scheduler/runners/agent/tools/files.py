@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from pydantic_ai import RunContext, ToolFailed
 
@@ -16,8 +17,10 @@ from gateway.files import write_atomically
 from gateway.text import clip
 from scheduler.runners.agent.tools.gate import audit, begin_side_effect, permit, recorded
 from scheduler.runners.agent.turn import Turn
+from scheduler.tool_approvals import ToolCall
 
 _LARGEST_FILE = 2 * 2**20
+_LONGEST_EDITABLE = 100_000
 _MOST_LINES = 500
 _MOST_FILES_SEARCHED = 20_000
 _NOT_SEARCHED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
@@ -119,24 +122,33 @@ async def _at(run: RunContext[Turn], path: str, work: Callable[[Path], Awaitable
     return await recorded(run, guarded)
 
 
-async def _permit(run: RunContext[Turn], category: Category, verb: str, place: Path, body: str = "") -> None:
+async def _permit(
+    run: RunContext[Turn],
+    category: Category,
+    verb: str,
+    place: Path,
+    diff: str = "",
+    content: str | None = None,
+) -> dict[str, Any]:
     outside = not place.is_relative_to(run.deps.context.config.worktree.resolve())
     title = f"{verb} this{', outside the worktree' if outside else ''}?"
-    await permit(run, category, title, f"{place}\n\n{body}".strip(), always_ask=outside)
+    editable: dict[str, Any] | None = (
+        None if content is None or len(content) > _LONGEST_EDITABLE else {"content": content}
+    )
+    call = ToolCall(run.tool_name or "", title, diff, str(place), editable, exceptional=outside)
+    return await permit(run, category, call)
 
 
 async def _change(run: RunContext[Turn], file: Path, edit: Callable[[str], str]) -> str:
-    def prepare() -> tuple[str, str]:
-        before = _text(file) if file.exists() else ""
-        after = edit(before)
-        return after, _diff(before, after)
-
+    before = await asyncio.to_thread(lambda: _text(file) if file.exists() else "")
+    after = edit(before)
+    after.encode()  # Nobody is asked about what cannot be written.
     # The yes is bound to the diff, so a file that changes during the wait is asked about again.
-    after, diff = await asyncio.to_thread(prepare)
-    content = after.encode()
-    await _permit(run, "edit", "Change", file, diff)
+    diff = await asyncio.to_thread(_diff, before, after)
+    if (approved := (await _permit(run, "edit", "Change", file, diff, after)).get("content", after)) != after:
+        diff = await asyncio.to_thread(_diff, before, approved)
     await begin_side_effect(run, f"Change {file}\n\n{diff}")
-    await asyncio.to_thread(write_atomically, file, content)
+    await asyncio.to_thread(write_atomically, file, approved.encode())
     return f"Wrote {file.name}."
 
 

@@ -1,23 +1,30 @@
 """What every tool goes through: permission, and the ledger, by which a repeat gives the first result."""
 
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Any
 
 from pydantic_ai import CallDeferred, RunContext, ToolFailed
 
+from gateway.asks.grants import Grant
 from gateway.asks.models import Ask, AskRequest
 from gateway.config.agents import Category
 from gateway.errors import Invalid
 from gateway.fields import validated
 from gateway.store import Tx
-from gateway.text import clip
+from gateway.text import clip, listed
+from scheduler import tool_approvals
 from scheduler.ledger import StepResult
 from scheduler.models import MAX_COMMAND
 from scheduler.runners.agent.journal import call_name
 from scheduler.runners.agent.turn import Turn
+from scheduler.tool_approvals import ToolCall
 
 LONGEST_RESULT = 50_000
 
 _REFUSED = 256  # No process has this exit status.
+_preface = ContextVar("preface", default="")
+"""What `permit` has to tell the model, ahead of the call's result or error."""
 
 
 async def closed_ask(run: RunContext[Turn], **fields: object) -> Ask:
@@ -34,16 +41,35 @@ async def closed_ask(run: RunContext[Turn], **fields: object) -> Ask:
     return asked
 
 
-async def permit(
-    run: RunContext[Turn], category: Category, title: str, body: str, *, always_ask: bool = False
-) -> None:
-    if run.deps.profile.permissions[category] == "allow" and not always_ask:
+async def permit(run: RunContext[Turn], category: Category, call: ToolCall) -> dict[str, Any]:
+    """The call's editable arguments, as they were approved."""
+    context, unedited = run.deps.context, call.arguments or {}
+    if run.deps.profile.permissions[category] == "allow" and not call.exceptional:
         await audit(run, "allowed")
-        return
-    approval = await closed_ask(run, kind="approval", title=title, body=body)
-    await audit(run, approval.summary, ask=approval.id)
-    if approval.status != "approved":
-        raise ToolFailed(f"Not run: the approval was {approval.summary}")
+        return unedited
+    try:
+        verdict = await context.store.write_eventually(
+            tool_approvals.seek, context.asks, context.ledger, context.stretch, call_name(run), call
+        )
+    except Invalid as error:
+        raise ToolFailed(f"Nobody was asked. {error}") from None
+    if isinstance(verdict, Grant):
+        await audit(run, f"allowed by a grant from {listed(verdict.approved_by)}", grant=verdict.id)
+        return unedited
+    if verdict.status == "pending":
+        raise CallDeferred
+    await audit(run, verdict.summary, ask=verdict.id)
+    if verdict.status != "approved":
+        raise ToolFailed(f"Not run: the approval was {verdict.summary}")
+    if not verdict.edited_by:
+        return unedited
+    _preface.set(f"{tool_approvals.edit_notice(verdict)}\n\nIts result:\n")
+    return verdict.arguments or {}
+
+
+def text_schema(name: str, **rules: object) -> dict[str, Any]:
+    """For a call with one editable argument."""
+    return {"properties": {name: {"type": "string", **rules}}, "additionalProperties": False}
 
 
 async def audit(run: RunContext[Turn], decision: str, **detail: str) -> None:
@@ -58,11 +84,14 @@ async def recorded(run: RunContext[Turn], work: Callable[[], Awaitable[str]]) ->
     context, name = run.deps.context, call_name(run)
     result = await context.store.read(context.ledger.result_of, context.stretch, name)
     if result is None:
+        _preface.set("")
         try:
             status, text = 0, await work()
         except ToolFailed as refusal:
             status, text = _REFUSED, refusal.message
-        result = StepResult(status, context.config.secrets.storable(_shortened(text)).encode())
+        result = StepResult(
+            status, context.config.secrets.storable(_preface.get() + _shortened(text)).encode()
+        )
         if (
             await context.store.write_eventually(_finish, run.deps, name, run.tool_name or "", result)
             == "wait"

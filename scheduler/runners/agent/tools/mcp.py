@@ -12,6 +12,7 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from gateway.errors import Invalid, SaysoError
 from scheduler.runners.agent.tools.gate import begin_side_effect, permit, recorded
 from scheduler.runners.agent.turn import Turn
+from scheduler.tool_approvals import ToolCall
 
 _START_SECONDS = 60
 _NEVER = 10**8  # A call that we gave up on could still take effect. The job's timeout is the limit.
@@ -55,11 +56,12 @@ class _Gated(WrapperToolset[Turn]):
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Turn], tool: ToolsetTool[Turn]
     ) -> Any:
         async def work() -> str:
-            shown = f"{name}\n{json.dumps(tool_args, indent=2, ensure_ascii=False)}"
-            await permit(ctx, "mcp", "Call this tool?", shown)
-            await begin_side_effect(ctx, shown)
+            schema = tool.tool_def.parameters_json_schema
+            call = ToolCall(name, "Call this tool?", _as_json(tool_args), name, tool_args, schema)
+            approved = await permit(ctx, "mcp", call)
+            await begin_side_effect(ctx, f"{name}\n{_as_json(approved)}")
             try:
-                result = await self.wrapped.call_tool(name, tool_args, ctx, tool)
+                result = await self.wrapped.call_tool(name, approved, ctx, tool)
             except ModelRetry as error:
                 raise ToolFailed(error.message) from None
             return (
@@ -69,3 +71,7 @@ class _Gated(WrapperToolset[Turn]):
             )
 
         return await recorded(ctx, work)
+
+
+def _as_json(arguments: dict[str, Any]) -> str:
+    return json.dumps(arguments, indent=2, ensure_ascii=False)

@@ -4,10 +4,13 @@ from pydantic_ai import RunContext, ToolFailed
 
 from gateway.errors import Invalid
 from gateway.fields import validated
-from scheduler.models import Definition
+from scheduler.models import MAX_COMMAND, Definition
 from scheduler.runners.agent.journal import call_name
-from scheduler.runners.agent.tools.gate import begin_side_effect, permit, recorded
+from scheduler.runners.agent.tools.gate import begin_side_effect, permit, recorded, text_schema
 from scheduler.runners.agent.turn import Turn
+from scheduler.tool_approvals import ToolCall
+
+_EDITS = text_schema("command", pattern=r"\S", maxLength=MAX_COMMAND)
 
 
 async def run_command(run: RunContext[Turn], command: str) -> str:
@@ -22,7 +25,10 @@ async def run_command(run: RunContext[Turn], command: str) -> str:
             checked = validated(Definition, {"command": command}).command or ""
         except Invalid as error:
             raise ToolFailed(f"Not run. {error}") from None
-        await permit(run, "bash", "Run this command?", checked)
+        call = ToolCall(
+            "run_command", "Run this command?", checked, arguments={"command": checked}, schema=_EDITS
+        )
+        checked = (await permit(run, "bash", call))["command"]
         await begin_side_effect(run, checked)
         shell = run.deps.context.shell
         status = await shell.run(checked, step=call_name(run))

@@ -7,10 +7,12 @@ from typing import Any
 import aiohttp
 from pydantic_ai import RunContext, ToolFailed
 
-from scheduler.runners.agent.tools.gate import permit, recorded
+from scheduler.runners.agent.tools.gate import permit, recorded, text_schema
 from scheduler.runners.agent.turn import Turn
+from scheduler.tool_approvals import ToolCall
 
 _LARGEST_PAGE = 2**20
+_EDITS = text_schema("url", pattern=r"(?i)^https?://\S+$")
 _TIMEOUT = aiohttp.ClientTimeout(total=30)
 # These carry an IPv4 address inside, which may be a private one.
 _TRANSLATED = tuple(map(ipaddress.ip_network, ("::/96", "::ffff:0:0/96", "64:ff9b::/96", "2002::/16")))
@@ -26,9 +28,10 @@ async def fetch_url(run: RunContext[Turn], url: str) -> str:
     async def work() -> str:
         if not url.lower().startswith(("http://", "https://")):
             raise ToolFailed("The URL must start with http:// or https://.")
-        await permit(run, "web", "Fetch this URL?", url)
+        call = ToolCall("fetch_url", "Fetch this URL?", url, arguments={"url": url}, schema=_EDITS)
+        approved = await permit(run, "web", call)
         try:
-            return await _get(url, private=run.deps.settings.fetch_private)
+            return await _get(approved["url"], private=run.deps.settings.fetch_private)
         except (aiohttp.ClientError, TimeoutError, ValueError, LookupError) as error:
             raise ToolFailed(f"The fetch failed: {str(error) or type(error).__name__}") from None
 

@@ -1,0 +1,94 @@
+"""An approval's arguments: showing them, and checking an edit."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import JsonValue
+from pydantic_core import from_json
+
+from gateway.asks.models import MAX_BODY, AskRequest, Response, ToolRequest
+from gateway.errors import Invalid
+from gateway.fields import View, validated
+from gateway.text import one_line
+
+Arguments = dict[str, JsonValue]
+
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
+
+class Editing(View):
+    """What it takes to check and show other arguments."""
+
+    context: str
+    rules: dict[str, Any]
+
+    @classmethod
+    def of(cls, request: AskRequest) -> "Editing":
+        rules = request.argument_schema if isinstance(request, ToolRequest) else None
+        return cls(context=request.body or "", rules=rules or _same_shape(request.arguments or {}))
+
+    def check(self, arguments: Arguments) -> None:
+        import jsonschema  # slow to import, and rarely needed
+        import referencing.exceptions
+
+        # With no registry of its own, it would fetch whichever URL a schema refers to.
+        validator = jsonschema.Draft202012Validator(self.rules, registry=referencing.Registry())
+        try:
+            fault = jsonschema.exceptions.best_match(validator.iter_errors(arguments))
+        except (referencing.exceptions.Unresolvable, jsonschema.exceptions.UnknownType, re.error):
+            raise Invalid("these arguments cannot be checked; approve or reject them as they are") from None
+        if fault:
+            where = "".join(f"{part}: " for part in fault.absolute_path)
+            raise Invalid(
+                f"nothing was decided, as that edit does not fit: {one_line(where + fault.message, 300)}"
+            )
+
+
+def body_of(request: AskRequest) -> str:
+    if isinstance(request, ToolRequest) and request.preview is not None:
+        return _joined(request.body or "", request.preview)
+    return shown(request.body or "", request.arguments)
+
+
+def shown(context: str, arguments: Arguments | None) -> str:
+    if not arguments:
+        return context
+    # Beside other arguments, a text with line breaks could pose as them.
+    if name := sole_text(arguments):
+        return _joined(context, f"{name}:\n{arguments[name]}")
+    return _joined(context, json.dumps(arguments, indent=2, ensure_ascii=False))
+
+
+def sole_text(arguments: Mapping[str, JsonValue]) -> str | None:
+    """The name of the only argument, if there is one and it is a text."""
+    return next(
+        (name for name, value in arguments.items() if len(arguments) == 1 and isinstance(value, str)), None
+    )
+
+
+def typed_changes(arguments: Arguments, text: str) -> Arguments:
+    """A sole text is replaced by what was typed. Other arguments take a JSON object of those to change."""
+    try:
+        changes = {name: text} if (name := sole_text(arguments)) else from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        example = json.dumps({next(iter(arguments)): "new value"})
+        raise Invalid(
+            f"nothing was decided: that edit is not JSON ({error}). Write for example {example}"
+        ) from None
+    return validated(Response, {"decision": "approve", "arguments": changes}).arguments or {}
+
+
+def _joined(context: str, rest: str) -> str:
+    body = "\n\n".join(filter(None, (context, rest)))
+    if len(body) > MAX_BODY:
+        raise Invalid(f"that is too long to show to an approver; keep it under {MAX_BODY:,} characters")
+    return body
+
+
+def _same_shape(arguments: Arguments) -> dict[str, Any]:
+    properties = {
+        name: {} if value is None else {"type": _JSON_TYPES[type(value)]} for name, value in arguments.items()
+    }
+    return {"properties": properties, "additionalProperties": False}

@@ -1,0 +1,114 @@
+"""Standing grants: a yes that also holds for later requests of the same kind."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import Field
+from sqlalchemy import ColumnElement
+
+from gateway import events
+from gateway.asks.models import Ask, GrantScope, Offer
+from gateway.asks.views import ask_row, barred
+from gateway.errors import Conflict, NotFound
+from gateway.fields import Page, PageQuery, View
+from gateway.ids import canonical, new_id
+from gateway.people import Actor, Directory
+from gateway.store import Row, Tx
+from gateway.tables import grants
+from gateway.text import clip
+
+_SHOWN_BODY = 1000
+
+
+class Grant(View):
+    id: str
+    scope: GrantScope
+    active: bool
+    source: str = Field(description="Whom it serves.")
+    run_id: str | None = Field(description="The run in which it was given.")
+    covers: str
+    body: str = Field(description="The start of what was approved with it.")
+    ask_id: str
+    approved_by: list[str]
+    uses: int
+    created_at: datetime
+    expires_at: datetime
+    reason: str | None = Field(description="Why it no longer holds.")
+
+
+class GrantQuery(PageQuery):
+    all: bool = Field(False, description="Also those that have expired or ended.")
+
+
+class Grants:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+
+    def give(self, tx: Tx, ask: Ask, scope: GrantScope, offer: Offer, *, by_operator: bool) -> None:
+        row = tx.insert(
+            grants,
+            id=new_id("grant"),
+            scope=scope,
+            **dict(offer),
+            ask_id=ask.id,
+            by_operator=by_operator,
+            uses=0,
+            created_at=tx.now,
+            expires_at=tx.after(self._directory.in_force(ask.policy).grant_lifetime),
+        )
+        events.record(tx, "grant.created", self._view(tx, row))
+
+    def use(self, tx: Tx, offers: Iterable[Offer]) -> Grant | None:
+        """A grant that stands for one of these, now on record as used."""
+        for offer in offers:
+            same = (grants.c[name] == getattr(offer, name) for name in ("holder", "version", "subject"))
+            for row in tx.rows(grants.select().where(_open(tx), *same)):
+                if self._view(tx, row).active:
+                    used = self._view(tx, tx.update(grants, grants.c.id == row.id, uses=row.uses + 1)[0])
+                    events.record(tx, "grant.used", used)
+                    return used
+        return None
+
+    def revoke(self, tx: Tx, grant_id: str, actor: Actor) -> Grant:
+        this = grants.c.id == canonical(grant_id)
+        if (row := tx.row(grants.select().where(this))) is None:
+            raise NotFound(f"no grant {clip(grant_id, 40)!r}; `sayso grants list` shows their ids")
+        for revoked in self._end(tx, f"revoked by {actor.person}", this):
+            return revoked
+        raise Conflict(f"{row.id} has already ended: {self._view(tx, row).reason}")
+
+    def end_for(self, tx: Tx, holder: str, reason: str, *, but_version: str = "") -> None:
+        self._end(tx, reason, grants.c.holder == holder, grants.c.version != but_version)
+
+    def active(self, tx: Tx) -> list[Grant]:
+        rows = tx.rows(grants.select().where(_open(tx)).order_by(grants.c.seq.desc()))
+        return [grant for row in rows if (grant := self._view(tx, row)).active]
+
+    def page(self, tx: Tx, query: GrantQuery) -> Page[Grant]:
+        return tx.page(grants, query, lambda row: self._view(tx, row), *([] if query.all else [_open(tx)]))
+
+    def _end(self, tx: Tx, reason: str, *where: ColumnElement[bool]) -> list[Grant]:
+        rows = tx.update(grants, _open(tx), *where, ended_at=tx.now, reason=reason)
+        ended = [self._view(tx, row) for row in rows]
+        for grant in ended:
+            events.record(tx, "grant.ended", grant)
+        return ended
+
+    def _view(self, tx: Tx, row: Row) -> Grant:
+        ask = ask_row(tx, row.ask_id)
+        reason = row.reason or ("expired" if row.expires_at <= tx.now else self._lapsed(row, ask))
+        about = {"source": ask.source, "run_id": ask.run_id, "approved_by": ask.approved_by}
+        derived = {"reason": reason, "active": reason is None, "body": clip(ask.body, _SHOWN_BODY)}
+        return Grant.model_validate(row._asdict() | about | derived)
+
+    def _lapsed(self, row: Row, ask: Row) -> str | None:
+        """A grant needs, for as long as it is used, what it took to give it."""
+        policy = self._directory.in_force(ask.policy)
+        backers = set(ask.approved_by) & set(policy.approvers(requester=barred(ask)))
+        if not policy.grant_lifetime:
+            return "its policy allows no grants"
+        return None if row.by_operator or len(backers) >= policy.quorum else "it lacks its policy's quorum"
+
+
+def _open(tx: Tx) -> ColumnElement[bool]:
+    return grants.c.ended_at.is_(None) & (grants.c.expires_at > tx.now)

@@ -1,0 +1,88 @@
+"""The row with which an ask starts."""
+
+from typing import Any
+
+from gateway.asks import arguments
+from gateway.asks.arguments import Editing
+from gateway.asks.models import AskRequest, Requester, ToolRequest
+from gateway.errors import Invalid
+from gateway.people import Policy
+from gateway.secrets import Secrets
+from gateway.store import Row, Tx
+from gateway.text import plural
+
+_OF_ONE_ASK_ALONE = {"seq", "id", "idempotency_key", "created_at"}
+
+
+def requested(
+    tx: Tx, request: AskRequest, requester: Requester, policy: Policy, secrets: Secrets
+) -> dict[str, Any]:
+    timeout = (policy.timeout if request.timeout is None else request.timeout) or None
+    if request.default and not timeout:
+        raise Invalid("a default answer needs a deadline; give a timeout")
+    if request.kind == "approval":
+        _require_reachable_quorum(policy, requester.person)
+    offers = request.offers if isinstance(request, ToolRequest) and policy.grant_lifetime else {}
+    # We could store them only with the secret hidden, and an edit would then put that in its place.
+    editable = request.arguments and secrets.redact_within(request.arguments) == request.arguments
+    others_words = {
+        "title": request.title,
+        "body": arguments.body_of(request),
+        "options": request.options or [],
+        "default_answer": request.default,
+        "arguments": request.arguments if editable else None,
+        "editing": dict(Editing.of(request)) if editable else None,
+    }
+    return {
+        **secrets.redact_within(others_words),
+        "kind": request.kind,
+        "status": "pending",
+        "allow_other": request.allow_other,
+        "policy": policy.name,
+        "quorum": policy.quorum if request.kind == "approval" else 1,
+        "approved_by": [],
+        "requester": requester.id,
+        "requested_by": requester.person,
+        "source": requester.label,
+        "run_id": requester.run_id,
+        "request_digest": request.digest(),
+        "offers": {scope: dict(offer) for scope, offer in offers.items()},
+        "timeout": timeout,
+        "expires_at": tx.after(timeout) if timeout else None,
+        "extensions": [],
+        "escalations": 0,
+        "remind_at": tx.after(policy.remind) if policy.remind else None,
+    }
+
+
+def edited(row: Row, changes: arguments.Arguments, person: str, secrets: Secrets) -> dict[str, Any]:
+    """The columns that an edit changes; none if it changes nothing."""
+    if not row.arguments:
+        raise Invalid("nothing was decided: this ask has no arguments to edit")
+    if secrets.redact_within(changes) != changes:
+        raise Invalid("nothing was decided: that edit holds one of Sayso's own secrets; take it out")
+    after, editing = row.arguments | changes, Editing(**row.editing)
+    if after == row.arguments:
+        return {}
+    editing.check(after)
+    return {
+        "arguments": after,
+        "body": arguments.shown(editing.context, after),
+        "original_arguments": row.original_arguments or row.arguments,
+        "edited_by": person,
+        "offers": {},  # They were for the call as it was made.
+    }
+
+
+def successor(row: Row, edit: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in row._asdict().items() if name not in _OF_ONE_ASK_ALONE}
+    return kept | edit | {"replaces": row.id, "extensions": []}
+
+
+def _require_reachable_quorum(policy: Policy, requester: str | None) -> None:
+    others = policy.approvers(requester=requester)
+    if others != policy.approvers() and len(others) < policy.quorum:
+        raise Invalid(
+            f"the policy {policy.name} needs {plural(policy.quorum, 'approval')} from people other than "
+            f"{requester}, who is asking, and has {len(others)}; add approvers to it"
+        )

@@ -1,0 +1,58 @@
+"""Who is sent an open ask, and when: at once, on a fallback, on escalation and as a reminder."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from gateway.asks.models import Ask
+from gateway.asks.views import barred
+from gateway.clock import earliest
+from gateway.delivery import outbox, wording
+from gateway.people import Destination, Policy
+from gateway.store import Row, Tx
+from gateway.tables import asks
+
+
+def reach(tx: Tx, row: Row, policy: Policy) -> None:
+    """Send the ask wherever it should be by now and is not."""
+    copies = [each for each in outbox.of_ask(tx, row.id) if each.purpose == "ask"]
+    tried = {(each.channel, each.address) for each in copies}
+    failed = tried - {(each.channel, each.address) for each in copies if each.status != "failed"}
+    for route in _routes(row, policy):
+        to = next((each for each in route if (each.channel, each.address) not in failed), None)
+        if to and (to.channel, to.address) not in tried:
+            tried.add((to.channel, to.address))
+            outbox.queue_ask(tx, row.id, to)
+
+
+def remind(tx: Tx, ask: Ask) -> None:
+    awaited = set(ask.approvers) - set(ask.approved_by)
+    outbox.queue_reminders(tx, ask.id, awaited, wording.reminder(ask))
+
+
+def escalations_due(tx: Tx, row: Row, policy: Policy) -> int:
+    age = (tx.now - row.created_at).total_seconds()
+    return max(int(row.escalations), sum(stage.after <= age for stage in policy.stages[1:]))
+
+
+def reschedule(tx: Tx, row: Row, policy: Policy, **values: Any) -> Row:
+    """Store `values`, and when the ask next needs attention."""
+    after = row._asdict() | values
+    escalation: datetime | None = None
+    for stage in policy.stages[after["escalations"] + 1 :][:1]:
+        escalation = row.created_at + timedelta(seconds=stage.after)
+    due = earliest(after["expires_at"], after["remind_at"], escalation)
+    return (
+        tx.update(asks, asks.c.id == row.id, due_at=due, **values)[0] if values or due != row.due_at else row
+    )
+
+
+def _routes(row: Row, policy: Policy) -> Iterator[list[Destination]]:
+    """Of each route, the first destination that has not failed for good is used."""
+    approvers = policy.approvers(row.escalations, barred(row))
+    for stage in policy.stages[: row.escalations + 1]:
+        if policy.fallback:
+            for person in (each for each in stage.approvers if each in approvers):
+                yield [each for each in stage.destinations if each.person in (person, None)]
+        else:
+            yield from ([each] for each in stage.destinations if each.person in (*approvers, None))

@@ -1,0 +1,71 @@
+"""A job that asks its approvers to switch it on."""
+
+import hashlib
+
+from gateway.asks.models import Ask, AskRequest, Requester
+from gateway.asks.service import Asks
+from gateway.config import Config
+from gateway.errors import Invalid
+from gateway.fields import validated
+from gateway.store import Row, Tx
+from scheduler import views
+from scheduler.plans import Plan, make_plan
+from scheduler.tables import jobs
+from scheduler.transitions import change_job, switch_on
+
+
+class Proposals:
+    def __init__(self, config: Config, asks: Asks) -> None:
+        self._config = config
+        self._asks = asks
+        asks.on_close(self._ask_closed)
+
+    def open(self, tx: Tx, job: Row) -> Ask:
+        """It takes the place of an earlier one."""
+        self.withdraw(tx, job, "the job was changed")
+        plan = self._plan(job)
+        gate = (
+            "Each run will ask again."
+            if plan.definition.require_approval
+            else "It will run without asking again."
+        )
+        body = f"Schedule: {views.schedule_of(job)}\n{gate}\n\n{plan.describe()}"
+        fields = {"kind": "approval", "title": f"Switch on the job {job.name}?", "body": body}
+        request = validated(AskRequest, fields | {"policy": plan.definition.policy})
+        ask = self._asks.open(
+            tx, request, Requester(_requester(job), f"job {job.name}", person=job.defined_by)
+        )
+        tx.update(jobs, jobs.c.seq == job.seq, proposal_ask=ask.id, proposal_digest=_digest(job, plan))
+        return ask
+
+    def withdraw(self, tx: Tx, job: Row, reason: str) -> None:
+        self._asks.withdraw(tx, _requester(job), reason)
+
+    def _ask_closed(self, tx: Tx, ask: Ask) -> None:
+        if ask.run_id or not ask.source.startswith("job "):
+            return
+        job = views.job_row(tx, ask.source.removeprefix("job "))
+        tx.update(jobs, jobs.c.seq == job.seq, proposal_ask=None, proposal_digest=None)
+        if ask.status == "rejected":
+            change_job(tx, job, approved=False, enabled=False)
+        elif ask.status == "approved":
+            try:
+                if job.proposal_digest == _digest(job, self._plan(job)):
+                    switch_on(tx, job)
+                else:  # Its task file or the config is no longer what they were shown.
+                    self.open(tx, job)
+            except Invalid as error:
+                change_job(tx, job, last_error=str(error))
+
+    def _plan(self, job: Row) -> Plan:
+        return make_plan(job.name, views.definition_of(job), self._config)
+
+
+def _requester(job: Row) -> str:
+    return f"job:{job.seq}"
+
+
+def _digest(job: Row, plan: Plan) -> str:
+    return hashlib.sha256(
+        f"{plan.digest()} {views.schedule_of(job).model_dump_json(exclude_defaults=True)}".encode()
+    ).hexdigest()
