@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gateway.ids import new_id
+from sqlalchemy import select
+
+from gateway.errors import Invalid
+from gateway.ids import canonical, new_id
 from gateway.secrets import Secrets
 from gateway.store import Row, Tx
 from scheduler import sessions
@@ -24,6 +27,12 @@ def as_runs(history: Sequence[PastAttempt]) -> list[list[PastAttempt]]:
 
 def ending(attempt: PastAttempt) -> str:
     return "verified" if attempt.status in ("verified", "ok", "truncated") else "failed"
+
+
+def triggers_here(tx: Tx, job: str) -> set[str]:
+    """What started the runs that Sayso still has of a job of this name."""
+    started = select(runs.c.trigger).where(runs.c.canonical_job == canonical(job), runs.c.attempts > 0)
+    return {run.trigger for run in tx.rows(started.distinct())}
 
 
 def insert_run(tx: Tx, job: Row, past: Sequence[PastAttempt], session: str, secrets: Secrets) -> None:
@@ -55,10 +64,16 @@ def insert_run(tx: Tx, job: Row, past: Sequence[PastAttempt], session: str, secr
         tx.insert(attempts, run_id=run.id, number=number, **times, **outcome(attempt))
 
 
-def insert_session(tx: Tx, job: str, name: str | None, source: Source, secrets: Secrets) -> str:
+def insert_session(
+    tx: Tx, job: str, name: str | None, source: Source, secrets: Secrets, notes: list[str]
+) -> str:
     if name and sessions.exists(tx, name):
         return name
-    entries = list(_entries(source.session(name))) if name else []
+    try:
+        entries = list(_entries(source.session(name))) if name else []
+    except Invalid:
+        entries = []
+        notes.append(f"the session {name} is damaged, so its transcript is not carried")
     name = sessions.create(tx, job, name)
     for kind, text, detail in entries:
         sessions.append(tx, name, None, kind, secrets.storable(str(text)), **detail)

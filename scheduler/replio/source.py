@@ -1,6 +1,7 @@
 """Reading a replio folder, as its manual describes it or as version 0.36 writes it."""
 
 import json
+import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, AliasChoices, BaseModel, Field, model_validator
 
 from gateway.errors import Invalid
+from gateway.fields import ANY_CASE
 from gateway.files import read_text
 
 _LARGEST = 50_000_000
 
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC))]
+Keyword = Annotated[str, ANY_CASE]
 
 
 class _Record(BaseModel):
@@ -35,20 +38,23 @@ class Role(_Record):
     tools_deny: list[str] = Field(
         default_factory=list, validation_alias=AliasChoices("tools_deny", "tools.deny")
     )
+    tools_allow: list[str] = Field(default_factory=list, alias="tools.allow")
+    skills: list[Any] = Field(default_factory=list)
 
 
 class Settings(Role):
     mode: str | None = None
     modes: dict[str, Role] = Field(default_factory=dict)
     tool_calling: bool = True
-    tools_allow: list[str] = Field(default_factory=list, alias="tools.allow")
+    grant_permission: dict[str, Any] = Field(default_factory=dict)
+    project_instructions: str = "AGENTS.md"
     webhook: str | None = Field(None, alias="report.webhook")
 
 
 class PastAttempt(_Record):
     started_at: Moment
     finished_at: Moment | None = None
-    status: str = "failed"
+    status: Keyword = "failed"
     reason: str | None = None
     duration: float = 0
     session: str | None = None
@@ -71,7 +77,7 @@ class SourceJob(Role):
     approve_model: bool = False
     approval_pending: bool = False
     enabled: bool = False
-    status: str = "proposed"
+    status: Keyword = "proposed"
     created_at: Moment | None = None
     next_run_at: Moment | None = None
     last_run_at: Moment | None = None
@@ -84,7 +90,7 @@ class OpenAsk(_Record):
     context: str = ""
     options: list[str] = Field(default_factory=list)
     origin: str = ""
-    status: str = "pending"
+    status: Keyword = "pending"
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ class Source:
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        path = path.expanduser().resolve()
+        path = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         for register in (path, path / "jobs.json", path / ".replio" / "jobs.json"):
             if register.is_file():
                 return cls(register)
@@ -116,10 +122,13 @@ class Source:
         return list(register["jobs"])
 
     def roles(self) -> dict[str, Any]:
-        return {
-            **self._json(self.folder / "types.json", dict),
-            **self._json(self.folder / "roles.json", dict),
-        }
+        roles: dict[str, Any] = {}
+        for file in ("types.json", "roles.json"):
+            written = self._json(self.folder / file, dict, list)
+            if isinstance(written, list):
+                written = {str(each.get("name")): each for each in written if isinstance(each, dict)}
+            roles |= written
+        return roles
 
     def settings(self) -> Any:
         return self._json(self.folder / "config.json", dict)
@@ -135,12 +144,12 @@ class Source:
         return next((place for place in places if place.is_file()), None)
 
     @staticmethod
-    def _json(path: Path, shape: type) -> Any:
+    def _json(path: Path, *shapes: type) -> Any:
         """A damaged file stops the import, since it may be the one that takes permissions away."""
         try:
-            content = json.loads(read_text(path, _LARGEST)) if path.exists() else shape()
+            content = json.loads(read_text(path, _LARGEST)) if path.exists() else shapes[0]()
         except (ValueError, RecursionError) as error:
             raise Invalid(f"{path} is not valid JSON ({error}); mend it and import again") from None
-        if not isinstance(content, shape):
+        if not isinstance(content, shapes):
             raise Invalid(f"{path} is not as replio writes it; mend it or move it aside")
         return content

@@ -6,7 +6,8 @@ import pytest
 
 from gateway.fields import PageQuery
 from scheduler import sessions, views
-from tests.scheduler.stepping import claim
+from scheduler.profiles import TOOL_CATEGORIES
+from tests.scheduler.stepping import claim, work
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "replio"
 # As wide as a config can be, to show that it widens no imported job.
@@ -145,11 +146,24 @@ def test_the_manuals_format(tree, cli):
         ({"tool_permission": {"bash": "allow", "bash_allow": ["ls"]}}, {}, {"bash": "ask"}),
         ({"tool_permission": {"web": "allow"}}, {"tool_permission": {"read": "deny"}}, {"web": "deny"}),
         ({"tools_deny": ["tickets_close"]}, {}, {"mcp": "deny"}),
+        ({"role": "wide"}, {}, {"bash": "ask", "mcp": "ask", "edit": "allow"}),
+        ({"role": "wide"}, {"tool_permission": {"edit": "deny"}}, {"edit": "deny"}),
+        ({"role": "wide"}, {"grant_permission": {"read": "deny"}}, {"read": "deny"}),
+        ({"role": "wide"}, {"tool_permission": {"bash": "allow"}}, {"bash": "allow"}),
+        ({"role": "wide", "mode": "build"}, {"mode": "plan"}, {"edit": "deny"}),
+        ({"role": "editor"}, {}, {"edit": "deny", "bash": "deny", "web": "deny", "read": "allow"}),
+        ({"role": "writer"}, {}, {"bash": "deny", "web": "deny", "read": "allow"}),
+        ({"mode": "plan", "tool_permission": {"bash": "allow"}}, {}, {"bash": "deny", "edit": "deny"}),
+        ({"mode": "plan"}, {"modes": {"plan": {"system_prompt": "Plan."}}}, {"edit": "deny"}),
         ({}, {"tool_calling": False}, {"read": "deny"}),
     ],
 )
 def test_where_there_is_doubt_the_stricter_permission_wins(tree, cli, job, config, expected):
-    cli("import", "replio", str(register(tree.path, job, config=config)))
+    roles = [
+        {"name": "wide", "tool_permission": {"bash": "allow", "edit": "allow", "mcp": "allow"}},
+        {"name": "editor", "system_prompt": "You edit."},
+    ]
+    cli("import", "replio", str(register(tree.path, job, config=config, roles=roles)))
     assert tree.job().tool_permissions.items() >= expected.items()
 
 
@@ -169,3 +183,75 @@ def test_a_damaged_file_stops_the_import(tree, cli):
     (folder / "config.json").write_text("{")
     assert "config.json is not valid JSON" in cli("import", "replio", str(folder), expect=2).err
     assert tree.event_types() == []
+
+
+def notes_of(cli, folder):
+    return {item["name"]: " ".join(item["notes"]) for item in cli("import", "replio", str(folder), "--json")}
+
+
+def test_a_modes_list_of_allowed_tools_denies_the_rest(tree, cli):
+    config = {"modes": {"look": {"tools.allow": ["file_read", "find"]}}}
+    cli("import", "replio", str(register(tree.path, {"mode": "look"}, config=config)))
+    assert TOOL_CATEGORIES.keys() - set(tree.job().tools_deny) == {"read_file", "search_files"}
+    assert tree.job().tool_permissions["mcp"] == "deny"
+
+
+def test_a_job_that_was_removed_here_comes_back_disabled_and_repeats_nothing(tree, cli):
+    tree.configure(AGENT)
+    once = {"name": "once", "schedule": {"at": "2020-01-01T00:00:00Z"}}
+    proposed = {"status": "proposed", "history": [{"started_at": "2020-01-01T00:00:00Z"}]}
+    folder = register(tree.path, once, proposed)
+    assert "due at once" in notes_of(cli, folder)["once"]
+    assert work(tree) == 1
+    for name in ("once", "job"):
+        tree.operate("remove", name)
+    assert "comes back disabled" in notes_of(cli, folder)["job"]
+    assert (tree.job().enabled, len(tree.runs("job"))) == (False, 1)
+    assert tree.operate("enable", "once").next_run_at is None
+
+
+def test_a_missing_task_file_is_not_mistaken_for_one_of_ours(tree, cli):
+    (tree.path / "task.md").write_text("Another task.")
+    cli("import", "replio", str(register(tree.path, {"task_file": "task.md"})))
+    assert tree.job().file == "old/task.md"
+
+
+def test_a_damaged_transcript_or_memory_is_reported_and_its_job_still_comes(tree, cli):
+    folder = register(tree.path, {"history": [{"started_at": "2020-01-01T00:00:00Z", "session": "cut"}]})
+    for name, content in {"sessions/cut.json": b'{"turns": [', "jobs/job.memory.md": b"\xff"}.items():
+        (folder / name).parent.mkdir()
+        (folder / name).write_bytes(content)
+    notes = notes_of(cli, folder)["job"]
+    assert ("cut is damaged" in notes, "memory is not carried" in notes, len(tree.runs())) == (True, True, 1)
+
+
+def test_jobs_that_shared_a_session_no_longer_do(tree, cli):
+    notes = notes_of(cli, register(tree.path, {"name": "first", "session": "log"}, {"session": "log"}))
+    assert (tree.job("first").session, tree.job().session) == ("log", None)
+    assert "the job first has the session" in notes["job"]
+
+
+def test_names_that_differ_only_in_case_are_reported_as_a_clash(tree, cli):
+    shown = cli("import", "replio", str(register(tree.path, {}, {"name": "JOB"})), expect=1).out
+    assert "rename one" in shown
+
+
+def test_what_a_job_would_miss_at_its_first_run_is_reported(tree, cli):
+    tree.configure(AGENT)
+    job = {"provider": "groq", "model": "big", "role": "ops"}
+    folder = register(tree.path, job, roles={"ops": {"skills": ["deploy"]}})
+    (folder.parent / "AGENTS.md").write_text("Be careful.")
+    notes = " ".join(notes_of(cli, folder).values())
+    expected = ("[agent.providers.groq]", "groq:big is not approved", "skills are not", "AGENTS.md is not")
+    assert [words for words in expected if words not in notes] == []
+
+
+def test_a_home_folder_that_does_not_exist_is_a_plain_error(tree, cli):
+    assert "no jobs.json" in cli("import", "replio", "~nobody-at-all", expect=2).err
+
+
+def test_a_status_is_read_in_any_case_and_an_unknown_one_is_reported(tree, cli):
+    job = {"status": "Verified ", "history": [{"started_at": "2020-01-01T00:00:00Z", "status": "OK"}]}
+    notes = notes_of(cli, register(tree.path, job, {"name": "odd", "status": "paused"}))
+    assert (tree.job().status, tree.run().status) == ("verified", "verified")
+    assert (tree.job("odd").status, "'paused' is not one of" in notes["odd"]) == ("proposed", True)
