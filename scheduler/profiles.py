@@ -73,7 +73,7 @@ def is_listed(model_name: str, settings: AgentSettings) -> bool:
 
 def profile_for(job: Definition, settings: AgentSettings) -> Profile:
     kind = _named("type", job.type, settings.types) if job.type else AgentType()
-    mode = _named("mode", job.mode, _MODES | settings.modes) if job.mode else Mode()
+    mode = _mode(job.mode, settings) if job.mode else Mode()
     provider = job.provider or kind.provider or settings.provider
     if settings.provider_named(provider) is None:
         raise Invalid(f"no provider {provider!r}; add an [agent.providers.{provider}] table")
@@ -95,7 +95,10 @@ def delegates_of(parent: Profile, settings: AgentSettings) -> dict[str, Profile]
         return {}
     delegates = {}
     for name in settings.types:
-        own = profile_for(Definition(type=name), settings)
+        try:
+            own = profile_for(Definition(type=name), settings)
+        except Invalid as error:
+            raise Invalid(f"[agent.types.{name}]: {error}") from None
         chooses = settings.types[name].model and is_listed(own.model_name, settings)
         delegates[name] = own.model_copy(
             update={
@@ -107,6 +110,17 @@ def delegates_of(parent: Profile, settings: AgentSettings) -> dict[str, Profile]
             }
         )
     return delegates
+
+
+def _mode(name: str, settings: AgentSettings) -> Mode:
+    """The config can reword `plan` or tighten it, but a job that only plans never comes to change things."""
+    mode, built_in = _named("mode", name, _MODES | settings.modes), _MODES.get(name, Mode())
+    return mode.model_copy(
+        update={
+            "system_prompt": mode.system_prompt or built_in.system_prompt,
+            "permissions": stricter(built_in.permissions, mode.permissions),
+        }
+    )
 
 
 def _named(what: str, name: str, known: Mapping[str, T]) -> T:

@@ -1,6 +1,8 @@
 """What a run says about itself. Its end is ours to see, unless it has held itself open."""
 
+import math
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import func, select
 
@@ -24,9 +26,7 @@ class Progress:
 
     def update(self, tx: Tx, run_id: str, update: RunUpdate, key: str | None = None) -> Run:
         run = views.run_row(tx, run_id)
-        update = RunUpdate.model_validate_json(
-            self._secrets.redact(update.model_dump_json(exclude_defaults=True))
-        )
+        update = update.model_copy(update={name: self._storable(value) for name, value in update})
         self._check(tx, run, update)
         if update.note:
             sessions.append(
@@ -56,6 +56,21 @@ class Progress:
         for run in tx.rows(runs.select().where(runs.c.held_until <= tx.now)):
             limit = format_duration(run.plan["definition"]["timeout"])
             self._runs.end(tx, run, "failed", f"timed out after {limit}, held open in phase {run.phase!r}")
+
+    def _storable(self, value: Any) -> Any:
+        """Value by value, since in JSON text a secret may be escaped, and a number cannot be replaced."""
+        match value:
+            case str():
+                return self._secrets.storable(value)
+            case dict():
+                return {self._storable(key): self._storable(each) for key, each in value.items()}
+            case list():
+                return [self._storable(each) for each in value]
+            case float() if not math.isfinite(value):
+                raise Invalid("the data has a number that JSON cannot hold; give it as text")
+            case int() if (hidden := self._secrets.redact(str(value))) != str(value):
+                return hidden
+        return value
 
     @staticmethod
     def _check(tx: Tx, run: Row, update: RunUpdate) -> None:

@@ -1,5 +1,6 @@
 """Where task files are, and how a new one starts."""
 
+import os
 from pathlib import Path
 
 from gateway.config import Config
@@ -27,7 +28,9 @@ def default_for(job: str) -> str:
 
 def portable(file: str, config: Config) -> str:
     """Relative if it is under the worktree, so that the worktree can move."""
-    path = config.worktree / Path(file).expanduser()
+    path = config.worktree / os.path.expanduser(file)  # noqa: PTH111 - Path's raises for an unknown user.
+    if ".." in path.parts:
+        path = Path(os.path.realpath(path.parent), path.name)
     return str(path.relative_to(config.worktree) if path.is_relative_to(config.worktree) else path)
 
 

@@ -70,14 +70,28 @@ class AgentSettings(Provider):
     @model_validator(mode="before")
     @classmethod
     def _a_providers_name_is_its_kind(cls, given: object) -> object:
-        if isinstance(given, dict) and isinstance(given.get("providers"), dict):
-            named = {
-                name: {"provider": name, **table}
-                for name, table in given["providers"].items()
-                if isinstance(table, dict) and name.lower() in ("anthropic", "ollama")
-            }
-            return given | {"providers": given["providers"] | named}
-        return given
+        if not isinstance(given, dict) or not isinstance(given.get("providers"), dict):
+            return given
+        providers = dict(given["providers"])
+        for name, table in providers.items():
+            if not isinstance(table, dict):
+                continue
+            if name.lower() in ("openai", "anthropic", "ollama"):
+                providers[name] = {"provider": name, **table}
+            elif not table.keys() & {"base_url", "provider"}:  # Else its key would be sent to OpenAI.
+                raise ValueError(f'providers.{name} needs a base_url, or provider = "openai" if it is OpenAI')
+        return given | {"providers": providers}
+
+    @model_validator(mode="after")
+    def _the_default_is_not_shadowed(self) -> Self:
+        """Or every job would move, unasked, from the default server to the other one."""
+        twin = self.providers.get(self.provider)
+        if twin and self.base_url and (twin.base_url, twin.provider) != (self.base_url, self.provider):
+            raise ValueError(
+                f"providers.{self.provider} has the name of the default provider but is another server; "
+                f'give it another name, with provider = "{self.provider}" in it'
+            )
+        return self
 
     def provider_named(self, name: str) -> Provider | None:
         if name in self.providers:

@@ -75,7 +75,7 @@ def cancel(ctx: typer.Context, run_id: RunId, json: Json = False) -> None:
 def logs(
     ctx: typer.Context,
     run_id: RunId,
-    follow: Annotated[bool, typer.Option("--follow", help="Keep printing until the run ends.")] = False,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
     json: Json = False,
 ) -> None:
     """What a run has printed, said and done, in all its attempts."""

@@ -102,9 +102,11 @@ def _add(ctx: typer.Context, sender: str | None, json: bool, **fields: object) -
     app = open_app(ctx)
     request = validated(ReminderRequest, fields)
     reminder = app.store.write_now(app.reminders.add, request, decider(app, sender) if sender else OPERATOR)
+    when = reminder.next_at or reminder.created_at
+    if when < reminder.created_at:
+        output.note(f"warning: {format_instant(when)} is in the past, so the message is due at once")
     if json:
         output.print_json(reminder)
     else:
-        when = format_instant(reminder.next_at or reminder.created_at)
-        output.say(f"{reminder.id} goes to {reminder.person} at {when}.")
+        output.say(f"{reminder.id} goes to {reminder.person} at {format_instant(when)}.")
         warn_without_daemon(app)

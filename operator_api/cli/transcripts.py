@@ -30,14 +30,20 @@ class LogPrinter:
         self.last_seen = 0
         self._activity = sys.stdout if one_stream else sys.stderr
         self._streamed = False
+        self._mid_line = False
 
     def show(self, entry: Entry) -> None:
         self.last_seen = entry.seq
         if entry.kind in ("output", "delta"):
             print(visible(without_colours(entry.text)), end="", flush=True)
+            self._mid_line = not entry.text.endswith("\n")
         elif entry.kind == "text" and not entry.agent:
             print("" if self._streamed else visible(entry.text), flush=True)
+            self._mid_line = False
         elif entry.kind != "system":
+            if self._mid_line and self._activity is sys.stdout:
+                print()
+                self._mid_line = False
             print(f"[{_label(entry)}] {visible(one_line(entry.text, 300))}", file=self._activity, flush=True)
         self._streamed = entry.kind == "delta" or (self._streamed and entry.kind == "thinking")
 

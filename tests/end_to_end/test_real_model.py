@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from scheduler.profiles import TOOL_CATEGORIES
 from tests.support.worktree import ANA, ONLY_ANA, telegram_table
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(600)]
@@ -12,10 +13,12 @@ pytestmark = [pytest.mark.real_model, pytest.mark.timeout(600)]
 
 async def test_a_real_model_asks_and_is_resumed_after_kill_9(real_tree, sayso, telegram):
     url, name = os.environ["REAL_MODEL_URL"], os.environ.get("REAL_MODEL_NAME", "local")
-    real_tree.configure(telegram_table(telegram), ONLY_ANA, f'[agent]\nmodel = "{name}"\nbase_url = "{url}"')
+    agent = f'[agent]\nmodel = "{name}"\nbase_url = "{url}"\nmemory = false'
+    real_tree.configure(telegram_table(telegram), ONLY_ANA, agent)
     daemon = await sayso.serve()
     prompt = "Use the ask tool to ask me which colour I want."
-    real_tree.add_job(prompt=prompt, tool_permissions={"bash": "deny"}, retries=0)
+    # A tiny model loses its way among several tools.
+    real_tree.add_job(prompt=prompt, tools_deny=sorted(TOOL_CATEGORIES.keys() - {"ask"}), retries=0)
     await real_tree.run_is("waiting_answer")
     question = await telegram.message("Question")
     await daemon.signal(signal.SIGKILL)

@@ -2,8 +2,10 @@
 
 import pytest
 
+from gateway.config import AgentSettings
 from gateway.errors import Conflict, Invalid
-from scheduler import memory
+from gateway.fields import validated
+from scheduler import memory, task_files
 from tests.scheduler.stepping import claim, release, work
 
 AGENT = """
@@ -167,3 +169,35 @@ def test_an_update_changes_only_what_it_names_and_a_new_time_gives_a_one_shot_a_
     agents.operate("enable")
     agents.advance(3600)
     assert (work(agents), work(agents)) == (1, 0)
+
+
+def test_a_path_through_a_parent_folder_is_stored_as_where_it_leads(agents):
+    (agents.path / "sub").mkdir()
+    assert agents.add_job("inside", file="sub/../task.md").file == "task.md"
+    assert task_files.portable("../task.md", agents.app.config) == str(agents.path.parent / "task.md")
+    assert task_files.portable("~nobody-at-all/task.md", agents.app.config) == "~nobody-at-all/task.md"
+
+
+def test_rewording_the_plan_mode_keeps_its_limits(tree):
+    tree.configure(AGENT + '[agent.modes.plan]\nsystem_prompt = "Only plan."\npermissions = { web = "deny" }')
+    agent = plan_of(tree, prompt="Go.", mode="plan", tool_permissions={"bash": "allow"}).agent
+    assert agent.mode_prompt == "Only plan."
+    assert agent.permissions.items() >= {"bash": "deny", "edit": "deny", "web": "deny"}.items()
+
+
+def test_a_fault_in_a_type_that_the_job_could_delegate_to_names_that_type(tree):
+    tree.configure(AGENT + '[agent.types.broken]\ntools_deny = ["shel"]')
+    with pytest.raises(Invalid, match=r"\[agent.types.broken\]: no tool 'shel'"):
+        tree.add_job(prompt="Go.")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("openai", "give it another name"), ("groq", "providers.groq needs a base_url")]
+)
+def test_a_provider_table_cannot_send_jobs_or_a_key_to_a_server_that_nobody_named(name, message):
+    local = {"model": "usual", "base_url": "http://127.0.0.1:1/v1"}
+    with pytest.raises(Invalid, match=message):
+        validated(AgentSettings, local | {"providers": {name: {"api_key": "key"}}})
+    named = {"cloud": {"provider": "openai", "api_key": "key"}}
+    settings = validated(AgentSettings, local | {"providers": named})
+    assert settings.provider_named("openai").base_url == local["base_url"]

@@ -166,3 +166,42 @@ async def test_verbose_streams_text_as_it_comes_and_tool_activity_apart(real_tre
         "First word, then the rest.\n",
         True,
     )
+
+
+async def test_a_retry_that_takes_another_path_has_its_results_in_the_session(tree, model):
+    await start(tree, model)
+    model.will(call("no_such_tool"), 500, call("run_command", command="echo hi"), "Done.")
+    tree.add_job(prompt="Go.", backoff=0, tool_permissions={"bash": "allow"})
+    entries = tree.read(sessions.transcript, (await tree.run_is("verified")).session).entries
+    results = [each.detail["tool"] for each in entries if each.kind == "tool_result"]
+    assert results == ["no_such_tool", "run_command"]
+
+
+async def test_a_stable_session_drops_the_turns_that_no_longer_fit(tree, model):
+    await start(tree, model)
+    model.will("a" * 120_000, "b" * 120_000, "c" * 250_000, "Short.")
+    tree.add_job(schedule=HOURLY, prompt="Go.", session="diary")
+    for _ in range(4):
+        await run_again(tree)
+    seen = [
+        [each["content"][0] for each in request["messages"] if each["role"] == "assistant"]
+        for request in model.requests
+    ]
+    assert seen == [[], ["a"], ["b"], []]
+
+
+async def test_the_summary_is_not_requested_past_the_runs_limit(tree, model):
+    await start(tree, model, memory=True)
+    model.will(call("list_files"), "Never.")
+    tree.add_job(prompt="Go.", max_requests=1)
+    await tree.run_is("failed")
+    assert (len(model.requests), "used its 1 requests" in remembered(tree)) == (1, True)
+
+
+async def test_a_run_that_is_held_open_is_not_remembered_as_verified(tree, model):
+    await start(tree, model, memory=True)
+    model.will(call("update_run", phase="review", hold=True), "Sent.", 500)
+    tree.add_job(prompt="Go.")
+    await until(lambda: tree.runs() and tree.run().output)
+    assert remembered(tree) == "Run 2027-01-04 12:00:00 UTC: held open in phase 'review'\nSent.\n"
+    assert "tool_call update_run: {" in model.requests[-1]["messages"][-1]["content"]

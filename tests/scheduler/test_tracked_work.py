@@ -175,3 +175,33 @@ def test_a_tracked_reminder_waits_for_its_person_and_does_not_pile_up(tree):
 def test_a_reminder_that_could_reach_nobody_is_refused(tree, who, message):
     with pytest.raises(Invalid, match=message):
         remind(tree, who)
+
+
+def test_a_reminder_for_a_time_that_has_passed_comes_with_a_warning(tree, cli):
+    warned = ["in the past" in cli("schedule", "ana", at, "Go", "--ack").err for at in ("2020-01-05", "now")]
+    assert warned == [True, False]
+
+
+@pytest.mark.parametrize(("secret", "written"), [('pass"word\\1', 'pass"word\\1'), ("12345678", 12345678)])
+def test_reported_data_is_stored_without_secrets_however_json_spells_them(tree, secret, written):
+    tree.configure(f"[agent]\nmodel = 'm'\nbase_url = 'http://127.0.0.1:1'\napi_key = '{secret}'")
+    tree.add_job()
+    claim(tree)
+    run = update(tree, note=f"used {secret}", data={"keys": [written], "cut": "a\ud83d", "ok": True})
+    assert run.result_data == {"keys": ["[secret]"], "cut": "a?", "ok": True}
+    assert run.notes[0].text == "used [secret]"
+
+
+def test_a_number_that_json_cannot_hold_is_refused(tree, cli):
+    tree.add_job()
+    claim(tree)
+    assert "as text" in cli("runs", "update", tree.run().id, "--data", '{"rows": 1e999}', expect=2).err
+
+
+def test_a_note_in_the_log_starts_its_own_line(tree, cli):
+    tree.add_job()
+    (stretch,) = claim(tree)
+    tree.write(sessions.append, stretch.session, stretch.run_id, "output", "copying ")
+    update(tree, note="Half")
+    release(tree, stretch)
+    assert cli("runs", "logs", stretch.run_id, "-f").out == "copying \n[note] Half\n"

@@ -21,12 +21,14 @@ from pydantic_ai import (
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.conversation import Conversation, ConversationTypeAdapter
 
+from gateway.store import Tx
 from scheduler import checkpoints
 from scheduler.checkpoints import Checkpoint
 from scheduler.runners.agent import transcript
 from scheduler.runners.agent.turn import Turn
 
 _CARRIED_TURNS = 20
+_CARRIED_CHARACTERS = 200_000
 
 
 def call_name(run: RunContext[Turn]) -> str:
@@ -39,7 +41,7 @@ def call_name(run: RunContext[Turn]) -> str:
 @dataclass
 class Journal(AbstractCapability[Turn]):
     turn: Turn
-    final_answer: str | None = None
+    final_response: ModelResponse | None = None
     """Set by `start` if the turn had ended and only the record of that was lost."""
     _saved_responses: int = 0
     _last_asked_in_attempt: int = 1
@@ -58,16 +60,23 @@ class Journal(AbstractCapability[Turn]):
         self._last_asked_in_attempt = saved.attempt
         last = conversation.messages[-1]
         if isinstance(last, ModelResponse) and not last.tool_calls:
-            self.final_answer = last.text or ""
+            self.final_response = last
         return None, conversation
 
     async def end(self, messages: list[ModelMessage]) -> None:
-        context = self.turn.context
-        await self._save(messages)
-        if context.stretch.plan.definition.session and not self.turn.name:
-            starts = [index for index, message in enumerate(messages) if _opens_a_turn(message)]
-            recent = messages[starts[-_CARRIED_TURNS:][0] :]
-            await context.store.write_eventually(checkpoints.carry, context.stretch, self._dump(recent))
+        stable = self.turn.context.stretch.plan.definition.session and not self.turn.name
+        await self._save(messages, carried=self._dump(self._recent_turns(messages)) if stable else None)
+
+    def _recent_turns(self, messages: list[ModelMessage]) -> list[ModelMessage]:
+        """Bounded in size too: a history that the model refuses as too long would fail every later run."""
+        starts = [index for index, message in enumerate(messages) if _opens_a_turn(message)]
+        first, room = len(messages), _CARRIED_CHARACTERS
+        for start in reversed(starts[-_CARRIED_TURNS:]):
+            room -= sum(len(repr(message.parts)) for message in messages[start:first])
+            if room < 0:
+                break
+            first = start
+        return messages[first:]
 
     async def before_node_run(self, ctx: RunContext[Turn], *, node: Any) -> Any:
         context = self.turn.context
@@ -119,12 +128,18 @@ class Journal(AbstractCapability[Turn]):
         earlier = response.tool_calls[:position]
         return any(each.tool_name == "ask" and each.tool_call_id not in self._completed for each in earlier)
 
-    async def _save(self, messages: list[ModelMessage]) -> None:
+    async def _save(self, messages: list[ModelMessage], carried: str | None = None) -> None:
         context = self.turn.context
         checkpoint = Checkpoint(
             self._dump(messages), f"pydantic-ai {pydantic_ai.__version__}", context.stretch.attempt
         )
-        await context.store.write_eventually(checkpoints.save, context.stretch, self.turn.name, checkpoint)
+
+        def save(tx: Tx) -> None:
+            checkpoints.save(tx, context.stretch, self.turn.name, checkpoint)
+            if carried:
+                checkpoints.carry(tx, context.stretch, carried)
+
+        await context.store.write_eventually(save)
 
     def _dump(self, messages: list[ModelMessage]) -> str:
         # Through `json`, which unlike the library can write half an emoji.

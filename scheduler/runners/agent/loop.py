@@ -8,6 +8,7 @@ from pydantic_ai import (
     AgentStreamEvent,
     DeferredToolRequests,
     ModelRequest,
+    ModelResponse,
     PartDeltaEvent,
     PartStartEvent,
     RunContext,
@@ -34,8 +35,8 @@ _TRUNCATED = "the model's answer was cut off at its output limit"
 async def take(turn: Turn, toolsets: Sequence[AbstractToolset[Turn]]) -> Finished | Parked:
     journal = Journal(turn)
     prompt, history = await journal.start()
-    if journal.final_answer is not None:
-        return Finished(journal.final_answer)
+    if last := journal.final_response:
+        return _finished(last.text or "", last)
     agent = Agent[Turn, str | DeferredToolRequests](
         await model_for(turn),
         instructions=turn.instructions,
@@ -60,7 +61,11 @@ async def take(turn: Turn, toolsets: Sequence[AbstractToolset[Turn]]) -> Finishe
     if isinstance(result.output, DeferredToolRequests):
         return Parked()
     await journal.end(result.all_messages())
-    return Finished(result.output, _TRUNCATED if result.response.finish_reason == "length" else None)
+    return _finished(result.output, result.response)
+
+
+def _finished(output: str, response: ModelResponse) -> Finished:
+    return Finished(output, _TRUNCATED if response.finish_reason == "length" else None)
 
 
 async def consult(turn: Turn, instructions: str, prompt: str) -> str:

@@ -11,9 +11,10 @@ from pydantic_ai.exceptions import (
 )
 
 from gateway.clock import format_instant
+from gateway.store import Row
 from gateway.text import clip, one_line
-from scheduler import memory, sessions
-from scheduler.runners.agent import loop
+from scheduler import memory, sessions, views
+from scheduler.runners.agent import loop, transcript
 from scheduler.runners.agent.tools import toolsets_for
 from scheduler.runners.agent.turn import Turn
 from scheduler.runners.context import Context
@@ -48,17 +49,19 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
     turn, config, stretch = _turn_of(context), context.config, context.stretch
     if turn is None or not turn.settings.memory:
         return
+    row = await context.store.read_eventually(views.run_row, stretch.run_id)
     ending, words = (
-        ("verified", outcome.output) if isinstance(outcome, Finished) else ("failed", outcome.reason)
+        (_ending(row), outcome.output) if isinstance(outcome, Finished) else ("failed", outcome.reason)
     )
     note = f"Run {format_instant(context.store.clock())}: {ending}\n{clip(words.strip(), 500)}"
     previous = memory.summary_in(memory.read(config, stretch.job))
     summary = f"{previous[-(memory.LONGEST_SUMMARY - len(note) - 2) :]}\n\n{note}"
     asks = await context.store.read_eventually(context.asks.of_run, stretch.run_id)
     try:
+        await context.store.read(transcript.check_limits, turn)
         entries = await context.store.read(sessions.entries_of_run, stretch.run_id)
         told = [
-            f"{each.kind}: {clip(each.text, 1000)}"
+            f"{each.kind} {each.detail.get('tool') or ''}".strip() + f": {clip(each.text, 1000)}"
             for each in entries
             if each.kind not in ("system", "delta")
         ]
@@ -67,9 +70,16 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
             prompt = f"## Previous memory\n\n{previous or 'None.'}\n\n## Latest run\n\n{latest}\n\n{note}"
             summary = await loop.consult(turn, _SUMMARISE, prompt) or summary
     except Exception as error:
-        log.info("could not summarise %s: %s", stretch.run_id, one_line(repr(error), 200))
+        log.info(
+            "could not summarise %s: %s", stretch.run_id, one_line(config.secrets.redact(repr(error)), 200)
+        )
     finally:
         memory.write(config, stretch.job, summary, asks)
+
+
+def _ending(run: Row) -> str:
+    """Of a run whose work has succeeded."""
+    return str(run.reported_end or (f"held open in phase {run.phase!r}" if run.held_open else "verified"))
 
 
 def _turn_of(context: Context) -> Turn | None:

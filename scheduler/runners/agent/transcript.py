@@ -37,8 +37,10 @@ def record_response(tx: Tx, turn: Turn, response: ModelResponse) -> None:
 def record_request(tx: Tx, turn: Turn, request: ModelRequest, earlier: list[ModelMessage]) -> None:
     append = turn.context.recorder.append
     append(tx, "system", turn.instructions, agent=turn.name, key=f"{turn.name}:system")
+    # Named after the response that it answers: a retry can have another one at the same place in the history.
+    answered = [each.timestamp.isoformat() for each in earlier if isinstance(each, ModelResponse)]
     for position, part in enumerate(request.parts):
-        place = {"agent": turn.name, "key": f"{turn.name}:request:{len(earlier)}:{position}"}
+        place = {"agent": turn.name, "key": f"{turn.name}:request:{''.join(answered[-1:])}:{position}"}
         match part:
             case UserPromptPart():
                 append(
