@@ -1,6 +1,7 @@
 """The layers, put together."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -12,8 +13,11 @@ from gateway import events
 from gateway.asks.service import Asks
 from gateway.clock import Clock, system_clock
 from gateway.config import Config, Installed, load_config
-from gateway.delivery.notices import Notifier
+from gateway.config.load import FILE_NAME, find_config, parse_config
+from gateway.delivery.notices import Notifier, Subscription
+from gateway.people import Directory
 from gateway.store import Store
+from operator_api.metrics.tally import EventTally
 from operator_api.notices import job_of, personal_line
 from scheduler.jobs import Jobs
 from scheduler.ledger import Ledger
@@ -30,6 +34,20 @@ def read_config(path: Path | None) -> Config:
     return load_config(path, os.environ, installed())
 
 
+def config_from(text: str, path: Path) -> Config:
+    return parse_config(text, path, os.environ, installed())
+
+
+def config_path(given: Path | None) -> Path:
+    """Where the config is, or would be."""
+    return find_config(given, os.environ) or Path(FILE_NAME).absolute()
+
+
+def data_folder(given: Path | None) -> Path:
+    """For what must work while the config is broken, or without the variables that it reads."""
+    return config_path(given).with_name(".sayso")
+
+
 def installed() -> Installed:
     return Installed(installed_channels(), (*events.TYPES, *EVENT_TYPES))
 
@@ -38,7 +56,9 @@ class App:
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.config = config
         self.store = Store(config.data, MIGRATIONS, clock)
-        self.store.on_event.append(Notifier(config.subscriptions, config.directory, job_of, personal_line))
+        self._notifier = Notifier(config.subscriptions, config.directory, job_of, personal_line)
+        self.store.on_event.append(self._notifier)
+        self.tally = EventTally()
         self.asks = Asks(config)
         self.runs = Runs(config, self.asks)
         self.jobs = Jobs(config, self.asks, self.runs)
@@ -46,6 +66,12 @@ class App:
         self.reminders = Reminders(config, self.asks)
         self.ledger = Ledger(self.asks)
         self.queue = RunQueue(config, self.asks, self.runs, self.ledger)
+
+    def adopt(self, directory: Directory, subscriptions: tuple[Subscription, ...]) -> None:
+        """Change who is asked and told. Call it inside a write, so that no decision meets half of each."""
+        self.config.directory.adopt(directory)
+        self.config = replace(self.config, subscriptions=subscriptions)
+        self._notifier.subscriptions = subscriptions
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """Handing a mail to the SMTP server."""
 
 import socket
+from collections.abc import Awaitable, Callable, Collection
 from email.message import EmailMessage
 
 import aiosmtplib
@@ -22,12 +23,22 @@ class Smtp:
         self._tokens = tokens if self._server.username and not self._server.password else None
 
     async def send(self, mail: EmailMessage, to: str) -> Result:
+        return await self._session(lambda client: client.sendmail(self._sender, [to], mail.as_bytes()))
+
+    async def rehearse(self, recipients: Collection[str]) -> Result:
+        """All of sending but the mail itself."""
+
+        async def name_the_parties(client: aiosmtplib.SMTP) -> None:
+            await client.mail(self._sender)
+            for recipient in recipients:
+                await client.rcpt(recipient)
+
+        return await self._session(name_the_parties)
+
+    async def _session(self, talk: Callable[[aiosmtplib.SMTP], Awaitable[object]]) -> Result:
         server = self._server
         try:
-            await aiosmtplib.send(
-                mail.as_bytes(),
-                sender=self._sender,
-                recipients=[to],
+            async with aiosmtplib.SMTP(
                 hostname=server.host,
                 port=server.port,
                 local_hostname=socket.gethostname(),  # The default asks DNS, which can hang.
@@ -38,14 +49,15 @@ class Smtp:
                 start_tls=server.security == "starttls",
                 tls_context=self._tls,
                 timeout=_TIMEOUT_SECONDS,
-            )
+            ) as client:
+                await talk(client)
         except aiosmtplib.SMTPAuthenticationError as error:
             if self._tokens:
                 self._tokens.forget()
             return Retry(f"the SMTP server refused our sign-in ({error.code} {error.message}); check [email]")
         except aiosmtplib.SMTPRecipientsRefused as error:
             return _refused(error.recipients[0])
-        except aiosmtplib.SMTPDataError as error:
+        except (aiosmtplib.SMTPDataError, aiosmtplib.SMTPRecipientRefused) as error:
             return _refused(error)
         except (aiosmtplib.SMTPException, OSError) as error:
             # Also a refused sender or a bad certificate: these are about the set-up, so the mail can wait.

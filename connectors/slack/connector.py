@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import AsyncIterator, Collection
 
 import aiohttp
 from aiohttp import web
@@ -9,11 +10,13 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
+from connectors.slack import checks
 from connectors.slack.failures import SLACK_ERRORS, result_of
 from connectors.slack.listeners import Listeners
 from connectors.slack.sender import Sender
 from connectors.slack.settings import SlackSettings
 from connectors.slack.socket_mode import SocketMode
+from gateway.delivery.checks import Finding
 from gateway.delivery.contract import Outgoing, Result
 from gateway.delivery.inbox import Inbox
 
@@ -66,6 +69,9 @@ class SlackConnector:
         if not genuine:
             raise web.HTTPUnauthorized
         return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
+
+    def check(self, addresses: Collection[str]) -> AsyncIterator[Finding]:
+        return checks.examine(self._client, self._settings)
 
     async def close(self) -> None:
         await self._session.close()

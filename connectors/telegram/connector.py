@@ -7,6 +7,7 @@ import asyncio
 import logging
 import time
 import warnings
+from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -15,13 +16,15 @@ from telegram.error import Conflict, TelegramError
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBUserWarning
 
-from connectors.telegram import failures, render
+from connectors.telegram import checks, failures, render
 from connectors.telegram.sender import Sender
 from connectors.telegram.settings import TelegramSettings
 from connectors.telegram.updates import KINDS, Toast, UpdateReader
 from gateway.backoff import doubled
+from gateway.delivery.checks import Finding
 from gateway.delivery.contract import Outgoing, Result
 from gateway.delivery.inbox import Inbox
+from gateway.errors import SaysoError
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +86,16 @@ class TelegramConnector:
                 if wait and not updates:  # A proxy that cuts polls short must not make us spin.
                     await asyncio.sleep(started + 0.2 - time.monotonic())
                 setbacks, wait = 0, _POLL_SECONDS
+
+    def check(self, addresses: Collection[str]) -> AsyncIterator[Finding]:
+        return checks.examine(self._bot, addresses)
+
+    async def username(self) -> str:
+        try:
+            await self._identify()
+        except TelegramError as error:
+            raise SaysoError(failures.describe(error)) from None
+        return self._bot.username
 
     async def close(self) -> None:
         await self._request.shutdown()

@@ -24,7 +24,7 @@ def _user_id(value: object) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,17}", text := str(value).strip()):
         raise ValueError(
             f"{value!r} is not a numeric user id (a username can change hands); "
-            "send /start to your bot while `sayso serve` runs, and it tells you the id"
+            "leave it out and run `sayso pair telegram NAME`, or send /start to your bot for the id"
         )
     return text
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from telegram import Bot, CallbackQuery, Chat, ChatMember, Message, Update
 
-from connectors.telegram import render
+from connectors.telegram import pairing, render
 from connectors.telegram.names import MessageName, Place
 from gateway.asks.replies import Typed
 from gateway.delivery.buttons import read_button
@@ -65,6 +65,8 @@ class UpdateReader:
         command = self._command(message.text or "")
         if command == "pending" and self._inbox.person(account):
             await self._inbox.resend_pending(incoming)
+        elif command == "start" and (code := pairing.code_in(message.text or "")):
+            await self._pair(code, incoming, message.from_user.full_name, private)
         elif command:
             await self._inbox.reply(incoming, self._introduction(incoming, private))
             await self._inbox.reachable_again(incoming.address)
@@ -77,6 +79,12 @@ class UpdateReader:
             await self._inbox.reply(
                 incoming, _HOW_TO_ANSWER if known else self._introduction(incoming, private)
             )
+
+    async def _pair(self, code: str, incoming: Incoming, display_name: str, private: bool) -> None:
+        if not private:
+            await self._inbox.reply(incoming, "A pairing link works only in a private chat with this bot.")
+        elif not await pairing.claim(self._inbox, code, incoming, display_name):
+            await self._inbox.reply(incoming, pairing.NO_LONGER_VALID)
 
     async def _ask_shown_in(self, message: Message, incoming: Incoming) -> str | None:
         if ask_id := await self._inbox.ask_shown_in(self._name(message)):
@@ -102,7 +110,8 @@ class UpdateReader:
                 f"Hello {person}. Approvals and questions arrive here. Send /pending to see what is waiting."
             )
         return (
-            "This Sayso does not know you yet. Its operator can add you to sayso.toml:\n\n"
+            "This Sayso does not know you yet. Its operator can send you a link from "
+            "`sayso pair telegram your_name`, or add you to sayso.toml:\n\n"
             f"[people.your_name]\ntelegram = {incoming.account}"
         )
 

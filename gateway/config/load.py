@@ -19,6 +19,8 @@ from gateway.fields import Input, Name, explain, suggestion
 from gateway.files import read_text
 from gateway.secrets import Secrets
 
+FILE_NAME = "sayso.toml"
+
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -30,21 +32,37 @@ class Installed:
     event_types: Collection[str]
 
 
-def load_config(path: Path | None, environment: Mapping[str, str], installed: Installed) -> Config:
-    """Read `path`, else $SAYSO_CONFIG, else ./sayso.toml, else use the defaults."""
+def find_config(path: Path | None, environment: Mapping[str, str]) -> Path | None:
+    """`path`, else $SAYSO_CONFIG, else ./sayso.toml if there is one."""
     if path is None and environment.get("SAYSO_CONFIG", "").strip():
         path = Path(environment["SAYSO_CONFIG"].strip())
-    if path is None and not Path("sayso.toml").exists():
+    if path is None and not Path(FILE_NAME).exists():
+        return None
+    return (path or Path(FILE_NAME)).expanduser().absolute()
+
+
+def load_config(path: Path | None, environment: Mapping[str, str], installed: Installed) -> Config:
+    """The defaults, if there is no file to be found."""
+    if (path := find_config(path, environment)) is None:
         return _build({}, None, environment, installed)
-    path = (path or Path("sayso.toml")).expanduser().absolute()
+    return parse_config(config_text(path), path, environment, installed)
+
+
+def config_text(path: Path) -> str:
     try:
-        return _build(tomllib.loads(read_text(path)), path, environment, installed)
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
-    except ConfigError as error:
-        raise ConfigError(f"{path}: {error}") from None
+        return read_text(path)
     except Invalid as error:
         raise ConfigError(f"the config {error}") from None
+
+
+def parse_config(text: str, path: Path, environment: Mapping[str, str], installed: Installed) -> Config:
+    """The config that `text` would be, if it stood at `path`."""
+    try:
+        return _build(tomllib.loads(text), path, environment, installed)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except Invalid as error:
+        raise ConfigError(f"{path}: {error}") from None
 
 
 def _build(

@@ -16,7 +16,7 @@ class Subscription:
     jobs: frozenset[str] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Notifier:
     subscriptions: Sequence[Subscription]
     directory: Directory

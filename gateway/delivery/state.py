@@ -19,3 +19,13 @@ def remember(tx: Tx, channel: str, name: str, value: Any) -> None:
         channel_state, channel_state.c.channel == channel, channel_state.c.name == name, value=value
     ):
         tx.insert(channel_state, channel=channel, name=name, value=value)
+
+
+def recall_all(tx: Tx, channel: str, prefix: str) -> dict[str, Any]:
+    named = channel_state.c.name.startswith(prefix, autoescape=True)
+    rows = tx.rows(channel_state.select().where(channel_state.c.channel == channel, named))
+    return {row.name: row.value for row in rows}
+
+
+def forget(tx: Tx, channel: str, name: str) -> None:
+    tx.delete(channel_state, channel_state.c.channel == channel, channel_state.c.name == name)

@@ -25,6 +25,12 @@ _POLL_SECONDS = 0.2
 _PAUSE_AFTER_FAILURE = 2
 
 
+def make_data_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        folder.mkdir(0o700, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+
+
 class Store:
     def __init__(self, folder: Path, migrations: Sequence[Path], clock: Clock) -> None:
         self.path = folder / "sayso.db"
@@ -33,9 +39,7 @@ class Store:
         self.on_event: list[Callable[[Tx, Row], None]] = []
         """Called for each event, in the transaction that records it."""
         try:
-            if not folder.is_dir():
-                folder.mkdir(0o700, exist_ok=True)
-                (folder / ".gitignore").write_text("*\n")
+            make_data_folder(folder)
             with sqlite.explained(self.path):
                 ensure_current(self.path, migrations)
         except OSError as error:
@@ -48,6 +52,16 @@ class Store:
         self._writer.shutdown()
         self._readers.shutdown()
         self._engine.dispose()
+
+    def verify(self) -> None:
+        """Look for damage in all of it, however large."""
+        with sqlite.explained(self.path), closing(sqlite.connect(self.path, "ro")) as connection:
+            sqlite.verify(connection, self.path)
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        files = (self.path, self.path.with_name(f"{self.path.name}-wal"))
+        return sum(file.stat().st_size for file in files if file.exists())
 
     @contextmanager
     def transaction(self, *, read_only: bool = False) -> Iterator[Tx]:

@@ -40,6 +40,13 @@ def damaged(path: Path, detail: str) -> StoreError:
     )
 
 
+def verify(connection: sqlite3.Connection, path: Path) -> None:
+    """Reads every page."""
+    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise damaged(path, verdict.splitlines()[-1])
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     try:

@@ -41,9 +41,7 @@ def _checked_version(path: Path, known: Sequence[str]) -> str:
                 f"{known[-1]}). It has been left untouched; upgrade Sayso to use it"
             )
         if version != known[-1] or path.stat().st_size < _CHECK_ON_OPEN_BELOW:
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise sqlite.damaged(path, verdict.splitlines()[-1])
+            sqlite.verify(connection, path)
     return str(version)
 
 

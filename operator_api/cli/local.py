@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import typer
 
-from gateway.errors import NotAllowed
+from gateway.durations import parse_duration
+from gateway.errors import Invalid, NotAllowed
 from gateway.fields import Page, PageQuery
 from gateway.people import OPERATOR, Actor
 from gateway.store import Tx
@@ -50,6 +51,15 @@ def end_leftovers(app: App, run_id: str) -> None:
 def warn_without_daemon(app: App) -> None:
     if not roles.daemon_is_running(app.config.data):
         note("No daemon is running; start one with `sayso serve`.")
+
+
+def seconds(option: str, typed: str) -> float:
+    try:
+        if duration := parse_duration(typed):
+            return duration
+    except ValueError as error:
+        raise Invalid(f"{option}: {error}") from None
+    raise Invalid(f"{option} must be longer than 0s")
 
 
 def collect(app: App, fetch: Callable[[Tx, Q], Page[T]], query: Q, limit: int | None = None) -> list[T]:

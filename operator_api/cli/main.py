@@ -14,8 +14,9 @@ from gateway.errors import Invalid, SaysoError
 from gateway.text import visible
 
 _COMMANDS = (
+    *("init", "pair", "doctor"),
     *("serve", "demo", "inbox", "jobs", "runs", "sessions", "asks", "ask", "step", "grants", "audit"),
-    *("schedule", "events", "channels", "tokens", "import"),
+    *("schedule", "events", "channels", "tokens", "backup", "restore", "import"),
 )
 _MODULES = {"import": "moving_in"}
 
@@ -34,7 +35,7 @@ class _LazyGroup(TyperGroup):
         return command
 
 
-cli = typer.Typer(cls=_LazyGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+cli = typer.Typer(cls=_LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _show_version(wanted: bool) -> None:

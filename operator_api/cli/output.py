@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gateway.clock import format_instant
+from gateway.clock import format_instant, format_relative, system_clock
 from gateway.text import visible
 
 _COLOURS = {
-    "green": "approved answered verified sent acknowledged",
-    "yellow": "pending proposed waiting waiting_approval waiting_answer backoff",
+    "green": "approved answered verified sent acknowledged ok",
+    "yellow": "pending proposed waiting waiting_approval waiting_answer backoff warning",
     "cyan": "queued running executing",
     "red": "failed rejected",
     "dim": "expired cancelled skipped withdrawn",
@@ -25,7 +25,7 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(to_jsonable_python(value), indent=2))
+    print(json.dumps(to_jsonable_python(value), indent=2), flush=True)
 
 
 def say(text: str) -> None:
@@ -84,7 +84,9 @@ def _cell(value: object) -> Text:
         case Text():
             return value
         case datetime():
-            return Text(format_instant(value))
+            return Text.assemble(
+                format_instant(value), (f" ({format_relative(value, system_clock())})", "dim")
+            )
         case None | "":
             return Text("-", "dim")
     return Text(visible(str(value)))

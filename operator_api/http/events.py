@@ -7,12 +7,14 @@ from aiohttp import web
 from pydantic import Field
 
 from gateway import events
-from gateway.delivery import health
+from gateway.asks.models import Delivery
+from gateway.delivery import health, trials
 from gateway.delivery.health import ChannelHealth
 from gateway.errors import SaysoError
-from gateway.fields import Input, Page
+from gateway.fields import Input, Name, Page
 from operator_api.http.callers import Call, authenticate
 from operator_api.http.routing import Routes
+from operator_api.metrics import exposition
 
 routes = Routes()
 
@@ -29,6 +31,11 @@ class Start(Input):
     after: EventId | None = Field(
         None, description="0 starts at the first event. The default is from now on."
     )
+
+
+class TrialRequest(Input):
+    person: Name | None = Field(None, description="The default is every address on the channel.")
+    wait: float = Field(30, gt=0, le=120, description="Seconds that the provider is given.")
 
 
 @routes("GET", "/v1/events", "admin")
@@ -57,3 +64,16 @@ async def stream_events(call: Call, headers: Resume, query: Start) -> web.Stream
 async def list_channels(call: Call) -> Page[ChannelHealth]:
     """How each channel is doing."""
     return Page(items=await call.app.store.read(health.overview, call.app.config.channels), next=None)
+
+
+@routes("POST", "/v1/channels/{name}/test", "admin")
+async def test_channel(call: Call, name: str, body: TrialRequest) -> Page[Delivery]:
+    """Send a test message. Each delivery is `sent`, or `failed` with the provider's error."""
+    app = call.app
+    return Page(items=await trials.carry_out(app.store, app.config, name, body.person, body.wait), next=None)
+
+
+@routes("GET", "/metrics", "admin", media_type=exposition.MEDIA_TYPE)
+async def read_metrics(call: Call) -> str:
+    """Metrics for Prometheus."""
+    return await call.app.store.read(exposition.render, call.app)

@@ -57,7 +57,9 @@ def _operation(route: Route, schemas: dict[tuple[Any, JsonSchemaMode], Json]) ->
     if returned is web.StreamResponse:
         success = _content("Server-sent events.", {"type": "string"}, "text/event-stream")
     else:
-        success = _content("Done.", schemas[returned, "serialization"])
+        success = _content(
+            "Done.", schemas[returned, "serialization"], route.media_type or "application/json"
+        )
     operation: Json = {
         "operationId": route.endpoint.__name__,
         "summary": inspect.getdoc(route.endpoint),

@@ -29,6 +29,8 @@ class Route:
     scopes: tuple[Scope, ...]
     status: int
     endpoint: Endpoint
+    media_type: str | None = None
+    """Set if the handler returns text of this type, and not something to be sent as JSON."""
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -43,6 +45,10 @@ class Route:
         )
         if isinstance(result, web.StreamResponse):
             return result
+        if self.media_type:
+            return web.Response(
+                status=self.status, body=result.encode(), headers={"Content-Type": self.media_type}
+            )
         return web.Response(status=self.status, body=to_json(result), content_type="application/json")
 
     async def _inputs(self, request: web.Request) -> dict[str, BaseModel]:
@@ -63,9 +69,11 @@ class Route:
 
 
 class Routes(list[Route]):
-    def __call__(self, method: str, path: str, *scopes: Scope, status: int = 200) -> Callable[[E], E]:
+    def __call__(
+        self, method: str, path: str, *scopes: Scope, status: int = 200, media_type: str | None = None
+    ) -> Callable[[E], E]:
         def register(endpoint: E) -> E:
-            self.append(Route(method, path, scopes, status, endpoint))
+            self.append(Route(method, path, scopes, status, endpoint, media_type))
             return endpoint
 
         return register

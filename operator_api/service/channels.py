@@ -7,12 +7,15 @@ from contextlib import suppress
 from aiohttp import web
 
 from connectors import installed_channels
+from connectors.telegram import pairing
 from gateway.delivery.contract import Connector, Receiver
 from gateway.delivery.courier import Courier
 from gateway.delivery.inbox import Inbox
 from operator_api.app import App
 from operator_api.notices import notice_for
 from operator_api.service import roles
+from operator_api.service.registrar import Registrar
+from operator_api.service.reloading import Reloader
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +24,9 @@ _FLUSH_SECONDS = 2
 
 
 class Channels:
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, reloader: Reloader) -> None:
         self._app = app
+        self._reloader = reloader
         self._installed = installed_channels()
         self._connectors: dict[str, Connector] = {}
         self._courier: Courier | None = None
@@ -32,6 +36,8 @@ class Channels:
         async with roles.as_channel_keeper(app.config.data), asyncio.TaskGroup() as tasks:
             for name in app.config.channels:
                 tasks.create_task(self._keep_running(name, Inbox(name, app.store, app.asks, app.config, url)))
+            if pairing.CHANNEL in app.config.channels:
+                tasks.create_task(Registrar(app, self._reloader, url).run(tick))
             self._courier = Courier(app.store, app.asks, self._connectors, app.config.secrets, notice_for)
             await self._courier.run(tick)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 from collections.abc import Callable
 from contextlib import aclosing
@@ -10,7 +11,7 @@ from gateway import events
 from gateway.store.changes import wait_for
 from operator_api.app import App
 from operator_api.notices import in_one_line
-from operator_api.service import roles
+from operator_api.service import logs, roles, status
 from operator_api.service.host import hosting
 from scheduler import views
 from scheduler.models import Run
@@ -35,9 +36,13 @@ def stop_on_signals() -> asyncio.Event:
 
 async def serve(app: App, tick: float) -> None:
     async with roles.as_daemon(app.config.data):
+        reloads_on_hangup = not _ends_with_its_terminal()
         stop = stop_on_signals()
         narrator = asyncio.create_task(_narrate(app, await app.store.read(events.latest_id)))
         async with hosting(app, tick=tick) as host:
+            if reloads_on_hangup:
+                asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, host.reloader.look_now)
+            await app.store.write(status.note_start, host.url)
             log.info("listening on %s, with data in %s", host.url, app.config.data)
             await stop.wait()
             log.info("stopping")
@@ -73,9 +78,18 @@ async def see_through(app: App, run_id: str, on_change: Callable[[Run], None]) -
     return await app.store.read(views.get_run, run_id)
 
 
+def _ends_with_its_terminal() -> bool:
+    """In a terminal, SIGHUP says that it has closed. As a service or under nohup, it asks for a reload."""
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY))
+    except OSError:
+        return False
+    return signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+
+
 async def _narrate(app: App, after: int) -> None:
     async with aclosing(events.follow(app.store, after)) as batches:
         async for batch in batches:
             for event in batch:
                 if event.type.startswith(("ask.", "run.")):
-                    log.info("%s %s", event.type, in_one_line(event))
+                    log.info("%s %s", event.type, in_one_line(event), extra=logs.about(event))

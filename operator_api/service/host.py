@@ -15,6 +15,7 @@ from operator_api.app import App
 from operator_api.http.server import listening
 from operator_api.service import roles
 from operator_api.service.channels import Channels
+from operator_api.service.reloading import Reloader
 from scheduler.dispatcher import Dispatcher, recover
 from scheduler.queue import Share
 from scheduler.worker import Worker
@@ -27,6 +28,7 @@ class Host:
     url: str
     dispatcher: Dispatcher
     channels: asyncio.Task[None]
+    reloader: Reloader
 
     async def hand_over(self) -> bool:
         """Make way for a daemon. True once nothing of ours is under way."""
@@ -41,7 +43,9 @@ async def hosting(
 ) -> AsyncIterator[Host]:
     """With `only_run`, no job is fired and no other run is touched. See `roles` for who may call."""
     store = app.store
-    channels = Channels(app)
+    reloader = Reloader(app)
+    channels = Channels(app, reloader)
+    await store.read(app.tally.start)
     async with listening(
         app, "127.0.0.1:0" if only_run else app.config.server.listen, channels.receive
     ) as url:
@@ -59,6 +63,7 @@ async def hosting(
         dispatcher = Dispatcher(app.config, store, app.queue, worker, share)
         loops = [
             store.notice_other_processes(),
+            reloader.run(),
             dispatcher.run(tick),
             *(_inherit(app, dispatcher, run_id) for run_id in share.not_runs),
             _timer(store, app.asks.next_due, app.asks.fire_due, tick),
@@ -72,7 +77,7 @@ async def hosting(
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(loop) for loop in loops]
             talking = group.create_task(channels.run(app.config.server.public_url or url, tick))
-            yield Host(url, dispatcher, talking)
+            yield Host(url, dispatcher, talking, reloader)
             await dispatcher.drain()
             if not talking.done():
                 await channels.flush()

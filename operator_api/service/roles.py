@@ -57,6 +57,15 @@ async def until_stand_in_leaves(data: Path, run_id: str) -> None:
         (data / f"{run_id}.lock").unlink(missing_ok=True)
 
 
+@contextmanager
+def alone(data: Path) -> Iterator[None]:
+    """For replacing the data itself."""
+    with file_lock(data / "daemon.lock") as no_daemon, file_lock(data / "channels.lock") as no_keeper:
+        if not (no_daemon and no_keeper) or runs_with_a_stand_in(data):
+            raise Conflict(f"Sayso is running on {data}; stop it first")
+        yield
+
+
 def as_channel_keeper(data: Path) -> AbstractAsyncContextManager[None]:
     return _once_free(data / "channels.lock")
 

@@ -70,6 +70,7 @@ class FakeSlack(LoopbackServer):
     def __init__(self):
         super().__init__()
         self.conversations = {OPS, *map(direct, (ANA, BEN, STRANGER))}
+        self.scopes = ["chat:write", "im:history", "channels:history", "groups:history"]
         self.messages = []
         self.modals = []
         self.faults = defaultdict(list)
@@ -176,7 +177,10 @@ class FakeSlack(LoopbackServer):
                 raise fault
             if not (act := getattr(self, "_" + method.replace(".", "_"), None)):
                 raise Refused("unknown_method")
-            return web.json_response({"ok": True, **act({**request.query, **body})})
+            return web.json_response(
+                {"ok": True, **act({**request.query, **body})},
+                headers={"x-oauth-scopes": ",".join(self.scopes)},
+            )
         except slack_blocks.InvalidBlocks:
             return Refused("invalid_blocks").response
         except Refused as refusal:

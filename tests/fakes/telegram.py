@@ -181,6 +181,27 @@ class FakeTelegram(LoopbackServer):
     async def _getMe(self, fields):
         return BOT
 
+    async def _getWebhookInfo(self, fields):
+        url = "https://elsewhere.example.test/secret-path" if self.webhook else ""
+        return {"url": url, "has_custom_certificate": False, "pending_update_count": len(self.updates)}
+
+    async def _getChat(self, fields):
+        if int(fields["chat_id"]) not in self.chats:
+            raise _bad("chat not found")
+        gifts = (
+            "unlimited_gifts",
+            "limited_gifts",
+            "unique_gifts",
+            "premium_subscription",
+            "gifts_from_channels",
+        )
+        required = {
+            "accent_color_id": 0,
+            "max_reaction_count": 11,
+            "accepted_gift_types": dict.fromkeys(gifts, False),
+        }
+        return _chat(int(fields["chat_id"])) | required
+
     async def _getUpdates(self, fields):
         if self.webhook:
             raise Refused(

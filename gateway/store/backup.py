@@ -1,0 +1,107 @@
+"""A backup is a copy of the database that also holds the data folder's files, as an SQLite Archive."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+
+from gateway.errors import Invalid, NotFound, StoreError
+from gateway.files import write_atomically
+from gateway.store import sqlite
+from gateway.store.upgrade import ensure_current
+
+_DATABASE = "sayso.db"
+_STAYING = ("*.lock", ".gitignore", ".sayso-*", "before-restore-*")
+_NOT_ARCHIVED = (*_STAYING, f"{_DATABASE}*", "sayso.new*", "orphaned-*", "bin")
+
+
+def back_up(data: Path, target: Path) -> int:
+    """Of one moment, without holding up a writer. Gives the number of files beside the database."""
+    database = data / _DATABASE
+    if not database.exists():
+        raise NotFound(
+            f"there is no data in {data} to back up; run this where the config is, or give --config"
+        )
+    if target.resolve().is_relative_to(data.resolve()):
+        raise Invalid(f"{target} is inside the data that it would save; choose a place outside {data}")
+    with _draft_in(target.parent, f"cannot write {target}") as draft:
+        with closing(sqlite.connect(draft, "rw")) as copy:
+            with sqlite.explained(database), closing(sqlite.connect(database, "ro")) as source:
+                source.backup(copy)
+                sqlite.verify(copy, database)
+            count = _pack(copy, data)
+        draft.replace(target)
+    return count
+
+
+def restore(backup: Path, data: Path, aside: Path, migrations: Sequence[Path]) -> int:
+    """What is in `data` now moves to `aside`, once the backup has proved sound. Call it when alone."""
+    with _draft_in(data, f"cannot restore {backup}") as draft:
+        shutil.copyfile(backup, draft)
+        files = _unpack(draft, backup)
+        ensure_current(draft, migrations)
+        for present in [each for each in data.iterdir() if not _is_among(each.name, _STAYING)]:
+            aside.mkdir(exist_ok=True)
+            present.rename(aside / present.name)
+        for name, content in files.items():
+            write_atomically(data / name, content)
+        draft.rename(data / _DATABASE)
+    return len(files)
+
+
+def holds_data(data: Path) -> bool:
+    return (data / _DATABASE).exists()
+
+
+def _pack(copy: sqlite3.Connection, data: Path) -> int:
+    files = [
+        file
+        for file in sorted(data.rglob("*"))
+        if file.is_file()
+        and not _is_among(file.relative_to(data).parts[0], _NOT_ARCHIVED)
+        and not file.name.startswith(".sayso-")  # a write that is under way
+    ]
+    copy.execute("BEGIN")
+    copy.execute("DROP TABLE IF EXISTS sqlar")  # A backup that was restored by copying brings one along.
+    copy.execute("CREATE TABLE sqlar (name TEXT PRIMARY KEY, mode INT, mtime INT, sz INT, data BLOB)")
+    for file in files:
+        content, stat = file.read_bytes(), file.stat()
+        row = (str(file.relative_to(data)), stat.st_mode, int(stat.st_mtime), len(content), content)
+        copy.execute("INSERT INTO sqlar VALUES (?, ?, ?, ?, ?)", row)
+    copy.execute("COMMIT")
+    return len(files)
+
+
+def _unpack(draft: Path, backup: Path) -> dict[str, bytes]:
+    try:
+        with closing(sqlite.connect(draft, "rw")) as copy:
+            sqlite.verify(copy, backup)
+            files: dict[str, bytes] = dict(copy.execute("SELECT name, data FROM sqlar"))
+            copy.execute("DROP TABLE sqlar")
+        if any(Path(name).is_absolute() or ".." in Path(name).parts for name in files):
+            raise StoreError("it names a file outside the data folder")
+    except (sqlite3.DatabaseError, StoreError):
+        raise Invalid(
+            f"{backup} is damaged, or was not made by `sayso backup`; nothing was changed. Try another backup"
+        ) from None
+    return files
+
+
+@contextmanager
+def _draft_in(folder: Path, failure: str) -> Iterator[Path]:
+    """A private, empty file from which a rename reaches `folder`."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".sayso-", dir=folder) as scratch:
+            draft = Path(scratch, _DATABASE).absolute()
+            draft.touch(0o600)
+            yield draft
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise StoreError(f"{failure}: {cause}. Check the path, its permissions and the free space") from None
+
+
+def _is_among(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(name, pattern) for pattern in patterns)

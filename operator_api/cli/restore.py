@@ -1,0 +1,51 @@
+"""`sayso restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.clock import system_clock
+from gateway.errors import Conflict, NotFound, StoreError
+from gateway.store import backup
+from gateway.store.database import make_data_folder
+from gateway.text import plural
+from operator_api.app import MIGRATIONS, data_folder
+from operator_api.cli import output
+from operator_api.cli.local import refuse_inside_a_run
+from operator_api.cli.options import Json, commands
+from operator_api.service import roles
+
+cli = commands()
+
+
+@cli.command()
+def restore(
+    ctx: typer.Context,
+    path: Annotated[Path, typer.Argument(help="A file that `sayso backup` made.")],
+    force: Annotated[bool, typer.Option("--force", help="Move the present data aside.")] = False,
+    json: Json = False,
+) -> None:
+    """Go back to a backup. Stop the daemon first."""
+    refuse_inside_a_run()
+    path, data = path.expanduser().absolute(), data_folder(ctx.obj)
+    if not path.is_file():
+        raise NotFound(f"there is no file {path}; name one that `sayso backup` made")
+    aside = data / f"before-restore-{system_clock():%Y%m%dT%H%M%S.%fZ}"
+    try:
+        make_data_folder(data)
+        with roles.alone(data):
+            if backup.holds_data(data) and not force:
+                raise Conflict(f"{data} already holds data; give --force to move it aside")
+            files = backup.restore(path, data, aside, MIGRATIONS)
+    except OSError as error:
+        raise StoreError(f"cannot keep data in {data}: {error.strerror}. Check that folder") from None
+    if json:
+        output.print_json({"data": data, "files": files, "moved_aside": aside if aside.exists() else None})
+        return
+    output.say(f"Restored the database and {plural(files, 'file')} to {data}.")
+    if aside.exists():
+        output.say(f"What was there is now in {aside}.")
+    output.say(
+        "Work done since the backup is forgotten and may run again: see `sayso runs list`, then serve."
+    )

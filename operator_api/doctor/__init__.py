@@ -1,0 +1,1 @@
+"""The checks of `sayso doctor`. None of them sends a message or takes an answer."""

@@ -1,0 +1,40 @@
+"""Each channel: what its connector finds now, and what the daemon has met."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from connectors import installed_channels
+from connectors.webhooks.checks import EndpointCheck
+from gateway.delivery import health, trials
+from gateway.delivery.checks import Checkable, Finding, failed, warning
+from gateway.delivery.health import ChannelHealth
+from gateway.delivery.inbox import Inbox
+from operator_api.app import App
+from operator_api.service import roles
+
+
+async def examine(app: App, name: str) -> AsyncIterator[Finding]:
+    config = app.config
+    settings = config.channels[name]
+    connector = installed_channels()[name].connect(settings, Inbox(name, app.store, app.asks, config, ""))
+    checker = EndpointCheck(settings) if name == "webhooks" else connector
+    try:
+        if isinstance(checker, Checkable):
+            async for finding in checker.check([each.address for each in trials.destinations(config, name)]):
+                yield finding
+        else:
+            yield warning(name, "its connector has no check of its own", f"Try `sayso channels test {name}`")
+    finally:
+        await connector.close()
+    (record,) = await app.store.read(health.overview, [name])
+    for finding in _on_record(record, roles.daemon_is_running(config.data)):
+        yield finding
+
+
+def _on_record(channel: ChannelHealth, daemon_is_running: bool) -> Iterator[Finding]:
+    name, last = channel.name, channel.last_delivery
+    if channel.problem and daemon_is_running:
+        remedy = f"See to that; the daemon keeps trying, and needs a restart only if you change [{name}]"
+        yield failed(name, f"the daemon cannot receive answers: {channel.problem}", remedy)
+    if last and last.error:
+        detail = f"the latest message, to {last.person or last.address}, did not arrive: {last.error}"
+        yield warning(name, detail, f"Once that is seen to, try `sayso channels test {name}`")

@@ -1,0 +1,34 @@
+"""The config file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gateway.config import Config
+from gateway.config.load import config_text
+from gateway.delivery.checks import Finding, failed, ok, warning
+from gateway.errors import ConfigError
+from operator_api.service import roles
+
+_CHECK = "config"
+_READABLE_BY_ALL = 0o004
+
+
+def examine(config: Config) -> Iterator[Finding]:
+    if config.path is None:
+        yield warning(
+            _CHECK, f"there is none in {config.worktree}, so the defaults apply", "Run `sayso init`"
+        )
+        return
+    yield ok(_CHECK, str(config.path))
+    text = config_text(config.path)
+    if config.path.stat().st_mode & _READABLE_BY_ALL and any(each in text for each in config.secrets.values):
+        yield warning(
+            _CHECK, "it holds a secret, and every user can read it", f"Run `chmod 600 {config.path}`"
+        )
+
+
+def unusable(error: ConfigError, data: Path) -> Finding:
+    remedy = "Correct that and run this again, since the other checks need the config"
+    if data.is_dir() and roles.daemon_is_running(data):
+        remedy += ". Meanwhile the running daemon keeps the last config that it could use"
+    return failed(_CHECK, str(error), remedy)

@@ -1,0 +1,58 @@
+"""Running all the checks at once, each with a time limit."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from gateway.config import Config
+from gateway.delivery.checks import Finding, failed
+from gateway.durations import format_duration
+from gateway.errors import ConfigError, StoreError
+from gateway.text import one_line
+from operator_api.app import App, data_folder, read_config
+from operator_api.doctor import channels, config_file, daemon, models, reach, store
+from operator_api.service import logs
+
+
+async def examine(path: Path | None, patience: float) -> list[Finding]:
+    try:
+        config = read_config(path)
+    except ConfigError as error:
+        return [config_file.unusable(error, data_folder(path))]
+    logs.start_logging(config.secrets, quiet=True)  # or a library's warning could show a secret
+    findings = [*config_file.examine(config), *reach.examine(config)]
+    try:
+        with App(config) as app:
+            findings += store.examine(app)
+            findings += await _services(app, patience)
+    except StoreError as error:
+        findings.append(store.unusable(error))
+    return [_without_secrets(each, config) for each in findings]
+
+
+async def _services(app: App, patience: float) -> list[Finding]:
+    checks = [
+        *(("model", check) for check in models.examine(app.config)),
+        *((name, channels.examine(app, name)) for name in app.config.channels),
+        ("daemon", daemon.examine(app)),
+    ]
+    results = await asyncio.gather(*(_in_time(name, check, patience) for name, check in checks))
+    return [finding for findings in results for finding in findings]
+
+
+async def _in_time(name: str, check: AsyncIterator[Finding], patience: float) -> list[Finding]:
+    findings = []
+    try:
+        async with asyncio.timeout(patience):
+            async for finding in check:
+                findings.append(finding)
+    except TimeoutError:
+        remedy = "Check its address, the network and any firewall; if it is only slow, raise --timeout"
+        findings.append(failed(name, f"no answer within {format_duration(patience)}", remedy))
+    except Exception as error:  # One check's fault must not hide what the others find.
+        findings.append(failed(name, f"{type(error).__name__}: {error}", "Check its settings in the config"))
+    return findings
+
+
+def _without_secrets(finding: Finding, config: Config) -> Finding:
+    return finding.model_copy(update={"detail": one_line(config.secrets.storable(finding.detail), 600)})

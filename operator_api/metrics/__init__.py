@@ -1,0 +1,1 @@
+"""Metrics for Prometheus. A scrape reads what is open and what is new, never the whole history."""

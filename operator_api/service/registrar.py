@@ -1,0 +1,59 @@
+"""Writing into the config the accounts of those who have opened a pairing link."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from typing import NoReturn
+
+from connectors.telegram import pairing
+from connectors.telegram.pairing import CHANNEL, Invitation
+from gateway.delivery.inbox import Inbox, Incoming
+from gateway.errors import Conflict, SaysoError
+from operator_api.app import App
+from operator_api.service.reloading import Reloader
+
+log = logging.getLogger(__name__)
+
+
+class Registrar:
+    """Each step may be repeated, so a crash midway loses no pairing."""
+
+    def __init__(self, app: App, reloader: Reloader, url: str) -> None:
+        self._app = app
+        self._reloader = reloader
+        self._inbox = Inbox(CHANNEL, app.store, app.asks, app.config, url)
+
+    async def run(self, tick: float) -> NoReturn:
+        await self._app.store.keep_up(self._settle_all, tick)
+
+    async def _settle_all(self) -> None:
+        for invitation, claim in await self._app.store.read(pairing.to_settle):
+            refusal = await self._settle(invitation, claim)
+            log.info("pairing %s with telegram:%s: %s", invitation.person, claim.account, refusal or "done")
+            await self._app.store.write(pairing.settle, invitation, refusal)
+
+    async def _settle(self, invitation: Invitation, claim: Incoming) -> str | None:
+        """Gives the operator's reason for a refusal. Whoever pressed Start is told less."""
+        from operator_api.setup.accounts import write_account  # a daemon seldom needs its library
+
+        if invitation.expires_at <= self._app.store.clock():
+            await self._inbox.reply(claim, pairing.NO_LONGER_VALID)
+            return "the link had expired; run the command again"
+        try:
+            await asyncio.to_thread(
+                write_account, self._reloader.path, invitation.person, CHANNEL, claim.account
+            )
+        except SaysoError as error:
+            cause = (
+                "this account belongs to someone else here"
+                if isinstance(error, Conflict)
+                else "Sayso cannot save it"
+            )
+            await self._inbox.reply(claim, f"You were not paired: {cause}. Ask whoever sent you the link.")
+            return self._app.config.secrets.redact(str(error))
+        await self._reloader.reload()
+        await self._inbox.reply(
+            claim, f"You are paired as {invitation.person}. Approvals and questions arrive here."
+        )
+        await self._inbox.resend_pending(replace(claim, key=f"{claim.key} pending"))
+        return None

@@ -1,0 +1,149 @@
+"""Keeping people, policies and notices in step with the config file."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Mapping
+from copy import copy
+from typing import NoReturn
+
+from pydantic import Field
+
+from connectors import installed_channels
+from gateway import events
+from gateway.config import Config
+from gateway.config.load import FILE_NAME, config_text
+from gateway.delivery.notices import Subscription
+from gateway.errors import ConfigError
+from gateway.fields import View
+from gateway.people import Directory
+from gateway.store import Tx
+from gateway.store.changes import wait_for
+from operator_api.app import App, config_from
+from operator_api.service import status
+from operator_api.service.status import ConfigStatus
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 0.5
+
+
+class Reloaded(View):
+    reason: str = Field(description="What has changed.")
+    needs_restart: tuple[str, ...]
+
+
+class Refused(View):
+    error: str
+
+
+class Reloader:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self.path = app.config.path or app.config.worktree / FILE_NAME
+        self._directory = copy(app.config.directory)
+        self._status = ConfigStatus()
+        self._asked = asyncio.Event()
+        self._reloading = asyncio.Lock()
+
+    def look_now(self) -> None:
+        self._asked.set()
+
+    async def run(self) -> NoReturn:
+        # The first reading is made without a change, since the file may have had one while we started.
+        tried = None if self._app.config.path else self._fingerprint()
+        seen = self._fingerprint()
+        while True:
+            await wait_for(self._asked, LOOK_SECONDS)
+            before, seen = seen, self._fingerprint()
+            # It must have come to rest: the first half of a config may be valid, and lack its policies.
+            if self._asked.is_set() or (seen == before and seen != tried):
+                self._asked.clear()
+                tried = seen
+                await self.reload()
+
+    async def reload(self) -> None:
+        async with self._reloading:
+            store = self._app.store
+            try:
+                newer = await asyncio.to_thread(self._read)
+            except ConfigError as error:
+                await store.write_eventually(self._refuse, self._app.config.secrets.redact(str(error)))
+            else:
+                await store.write_eventually(self._adopt, newer)
+
+    def _fingerprint(self) -> tuple[int, ...]:
+        try:
+            stat = self.path.stat()
+        except OSError:
+            return ()
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+    def _read(self) -> Config:
+        text = config_text(self.path)
+        if not text.strip() and self._directory.people:
+            raise ConfigError(f"{self.path} is empty; if that is meant, restart Sayso")
+        return config_from(text, self.path)
+
+    def _refuse(self, tx: Tx, error: str) -> None:
+        log.warning("keeping the old config: %s", error, extra={"fields": {"event": "config.refused"}})
+        if error != self._status.refused:
+            events.record(tx, "config.refused", Refused(error=error))
+        self._note(tx, self._status.model_copy(update={"refused": error}))
+
+    def _adopt(self, tx: Tx, newer: Config) -> None:
+        running = self._app.config
+        current = ConfigStatus(needs_restart=_other_tables_changed(running, newer))
+        subscriptions = _subscriptions_in_force(running, newer)
+        changes = list(_changes(self._directory, newer.directory))
+        changes += ["changed the notices"] if subscriptions != running.subscriptions else []
+        if not changes and current == self._status:
+            return
+        self._app.adopt(newer.directory, subscriptions)
+        reason = "; ".join(changes) or "people and policies are as they were"
+        events.record(tx, "config.reloaded", Reloaded(reason=reason, needs_restart=current.needs_restart))
+        log.info("config reloaded: %s", reason, extra={"fields": {"event": "config.reloaded"}})
+        if current.needs_restart:
+            log.warning("restart Sayso for the changes to %s", current.waiting_tables)
+        self._directory = newer.directory
+        self._note(tx, current)
+
+    def _note(self, tx: Tx, current: ConfigStatus) -> None:
+        status.note_config(tx, current)
+        self._status = current
+
+
+def _changes(old: Directory, new: Directory) -> Iterator[str]:
+    yield from _differences("person", old.people, new.people)
+    old_policies, new_policies = (
+        {name: policy for name, policy in each.policies.items() if not name.startswith("@")}
+        for each in (old, new)
+    )
+    yield from _differences("policy", old_policies, new_policies)
+
+
+def _differences(kind: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
+    for name in {**old, **new}:
+        if old.get(name) != new.get(name):
+            verb = "removed" if name not in new else "changed" if name in old else "added"
+            yield f"{verb} {kind} {name}"
+
+
+def _other_tables_changed(running: Config, newer: Config) -> tuple[str, ...]:
+    old, new = (
+        {"server": each.server, "scheduler": each.scheduler, "agent": each.agent, **each.channels}
+        for each in (running, newer)
+    )
+    return tuple(name for name in old | new if old.get(name) != new.get(name))
+
+
+def _subscriptions_in_force(running: Config, newer: Config) -> tuple[Subscription, ...]:
+    """A channel whose table lists its addresses, as the webhooks' does, knows no new one until a restart."""
+    waiting = {
+        name
+        for name, channel in installed_channels().items()
+        if channel.subscriptions and running.channels.get(name) != newer.channels.get(name)
+    }
+    return (
+        *(each for each in running.subscriptions if each.to.channel in waiting),
+        *(each for each in newer.subscriptions if each.to.channel not in waiting),
+    )

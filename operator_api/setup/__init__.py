@@ -1,0 +1,1 @@
+"""Writing a config, and writing into one."""

@@ -1,0 +1,125 @@
+"""`sayso doctor`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from operator_api.service import roles
+from tests.connectors.peers import FolderPeer
+from tests.fakes.model import HANG
+from tests.fakes.telegram import TOKEN
+from tests.support import mail
+from tests.support.waiting import until
+from tests.support.worktree import ANA, BEN, agent_table, telegram_table
+
+
+@pytest.fixture
+def troubles(command):
+    """The failures of one run, as text. Each must say how to mend it."""
+
+    async def run(*options, expect=1):
+        findings = json.loads((await command("doctor", "--json", *options, expect=expect)).out)
+        assert all(each["remedy"] for each in findings if each["status"] != "ok")
+        return [f"{each['detail']} -> {each['remedy']}" for each in findings if each["status"] == "failed"]
+
+    return run
+
+
+async def test_a_sound_set_up_passes_and_nothing_is_sent_or_taken(
+    real_tree, command, telegram, slack, post, endpoint, model
+):
+    real_tree.configure(
+        telegram_table(telegram), slack.table(), post.table(), endpoint.table(), agent_table(model)
+    )
+    real_tree.config_path.chmod(0o600)
+    model.will("OK")
+    telegram.say(ANA, "yes")
+    findings = await command("doctor", "--json")
+    passed = {each["check"] for each in findings if each["status"] == "ok"}
+    assert passed == {"config", "people", "store", "model", "telegram", "slack", "email", "webhooks"}
+    assert [each["check"] for each in findings if each["status"] != "ok"] == ["daemon"]
+    assert "getUpdates" not in dict(telegram.calls)
+    assert not any((telegram.messages, slack.messages, slack.sockets, post.smtp.mails, endpoint.attempts))
+
+
+async def test_each_wrong_secret_is_named_and_none_is_shown(
+    real_tree, troubles, telegram, slack, post, model
+):
+    wrong = "very-wrong-secret"
+    real_tree.configure(
+        telegram_table(telegram, f"1:{wrong}"),
+        slack.table(app_token=f"xapp-{wrong}"),
+        post.table(imap=f', password = "{wrong}"'),
+        agent_table(model, key=wrong),
+    )
+    found = await troubles()
+    expected = ("`api_key` under [agent]", "@BotFather", "connections:write", "password in `imap`")
+    assert [sum(words in each for each in found) for words in expected] == [1, 1, 1, 1]
+    assert wrong not in str(found)
+
+
+async def test_what_would_lose_a_message_or_an_answer_is_found(
+    real_tree, troubles, telegram, slack, post, endpoint
+):
+    policy = '[people.cat]\n[policies.night]\napprovers = ["cat"]'
+    real_tree.configure(
+        telegram_table(telegram), slack.table(), post.table(), endpoint.table(extra="events = []"), policy
+    )
+    telegram.webhook = True
+    telegram.chats.remove(BEN)
+    slack.scopes.remove("chat:write")
+    post.smtp.refusals[mail.BEN] = "550 5.1.1 No such user"
+    await endpoint.stop()
+    found = await troubles()
+    expected = (
+        "deleteWebhook",
+        f"cannot reach {BEN}",
+        "chat:write",
+        "No such user",
+        "[webhooks.ops]",
+        "pair telegram cat",
+    )
+    assert [sum(words in each for each in found) for words in expected] == [1] * len(found)
+    assert "secret-path" not in str(found)
+
+
+async def test_a_service_that_hangs_costs_only_the_time_limit(real_tree, troubles, model):
+    real_tree.configure(agent_table(model))
+    model.will(HANG)
+    (found,) = await troubles("--timeout", "0.3s")
+    assert "no answer within 0.3s" in found
+
+
+async def test_a_running_daemons_trouble_is_passed_on(real_tree, troubles, telegram):
+    real_tree.configure(telegram_table(telegram))
+    telegram.webhook = True
+    async with roles.as_daemon(real_tree.app.config.data):
+        await real_tree.start()
+        await until(lambda: real_tree.event_types("channel.down"))
+        assert any("the daemon cannot receive answers" in each for each in await troubles())
+
+
+async def test_a_taken_port_a_damaged_store_and_a_bad_config(real_tree, troubles, endpoint):
+    real_tree.configure(listen=f"127.0.0.1:{endpoint.port}")
+    assert "Change `listen`" in (await troubles())[0]
+    real_tree.close()
+    Path(".sayso/sayso.db").write_bytes(b"not a database" * 100)
+    assert "sayso restore" in (await troubles())[0]
+    real_tree.config_path.write_text("[sever]")
+    assert "did you mean 'server'" in (await troubles(expect=2))[0]
+
+
+async def test_warnings_do_not_fail(real_tree, command, telegram, tmp_path, monkeypatch):
+    folder = FolderPeer(tmp_path, monkeypatch)
+    real_tree.configure(telegram_table(telegram), folder.table, "[people.cat]")
+    real_tree.config_path.chmod(0o644)
+    shown = (await command("doctor")).out
+    expected = (
+        "chmod 600",
+        "cat has no account",
+        "sayso channels test folder",
+        "sayso serve",
+        "0 failures, 4 warnings",
+    )
+    assert ([words for words in expected if words not in shown], TOKEN in shown) == ([], False)

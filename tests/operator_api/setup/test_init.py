@@ -1,0 +1,81 @@
+"""`sayso init`."""
+
+import io
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from operator_api.app import read_config
+from tests.fakes.telegram import TOKEN
+
+CONFIG = Path("sayso.toml")
+
+
+def test_with_no_flags_and_no_terminal_it_writes_a_private_config_whose_first_job_works(cli, monkeypatch):
+    monkeypatch.setenv("USER", "ana")
+    steps = cli("init", "--json")["next"]
+    assert (list(read_config(None).directory.people), CONFIG.stat().st_mode & 0o777) == (["ana"], 0o600)
+    for step in steps:
+        if step.startswith("sayso jobs"):
+            cli(*shlex.split(step)[1:])
+    assert cli("jobs", "show", "hello", "--json")["require_approval"]
+
+
+def test_flags_fill_every_table_and_a_variable_stays_a_reference(cli, monkeypatch):
+    monkeypatch.setenv("BOT", TOKEN)
+    flags = (
+        "--person Zoë.b --timezone europe/berlin --telegram-token ${BOT} --slack-bot-token xoxb-a-secret "
+        "--slack-app-token xapp-a-secret --slack-id U01ANA --model m --base-url http://127.0.0.1:1/v1"
+    )
+    shown = cli("--config", "new/place.toml", "init", *flags.split()).out
+    config = read_config(Path("new/place.toml"))
+    assert config.directory.people == {"Zoë.b": {"slack": "U01ANA"}}
+    assert (set(config.channels), config.agent.model) == ({"telegram", "slack"}, "m")
+    assert TOKEN not in config.path.read_text()
+    assert "place.toml pair telegram Zoë.b" in shown
+    assert "a-secret" not in shown
+
+
+def test_a_config_is_replaced_only_by_force_and_only_by_one_that_loads(cli):
+    CONFIG.write_text("# mine")
+    assert "--force" in cli("init", expect=1).err
+    assert "unknown time zone" in cli("init", "--force", "--timezone", "Mars", expect=2).err
+    assert CONFIG.read_text() == "# mine"
+    cli("init", "--force", "--person", "ben")
+    assert ("[people.ben]" in CONFIG.read_text(), CONFIG.stat().st_mode & 0o777) == (True, 0o600)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--person", 'a"]\n[x'), "is not a name"),
+        (("--telegram-token", "my secret"), "is not a bot token"),
+        (("--telegram-token", "${UNSET_TOKEN}"), "needs the environment variable UNSET_TOKEN"),
+        (("--model", "m"), "set api_key"),
+    ],
+)
+def test_a_bad_flag_writes_nothing(cli, flags, message):
+    error = cli("init", *flags, expect=2).err
+    assert (message in error, "my secret" in error, CONFIG.exists()) == (True, False, False)
+
+
+def test_in_a_terminal_it_asks_hides_the_token_and_asks_again_after_a_slip(cli, monkeypatch):
+    typed, hidden = ["not a token", TOKEN, "Ana Lima", "ana", "Asia/Tokyo"], []
+
+    def prompt(question, default, *, hide_input, show_default):
+        hidden.append(hide_input)
+        return typed.pop(0)
+
+    monkeypatch.setattr(sys, "stdin", type("Terminal", (io.StringIO,), {"isatty": lambda self: True})())
+    monkeypatch.setattr(typer, "prompt", prompt)
+    result = cli("init")
+    config = read_config(None)
+    assert (config.scheduler.timezone, config.channels["telegram"].token.get_secret_value()) == (
+        "Asia/Tokyo",
+        TOKEN,
+    )
+    assert hidden == [True, True, False, False, False]
+    assert ("is not a bot token" in result.err, "sayso pair telegram ana" in result.out) == (True, True)

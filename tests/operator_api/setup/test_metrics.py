@@ -1,0 +1,47 @@
+"""`GET /metrics`."""
+
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.waiting import until
+from tests.support.worktree import telegram_table
+
+
+async def scrape(api):
+    async with api.get("/metrics") as response:
+        assert response.content_type == "text/plain"
+        families = text_string_to_metric_families(await response.text())
+    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+
+
+async def test_a_scrape_shows_what_waits_what_fails_and_what_has_happened(tree, telegram):
+    tree.configure(telegram_table(telegram))
+    await telegram.stop()
+    ask = tree.open_ask()
+    await tree.start()
+    tree.add_job("broken", command="false", retries=0)
+    await tree.run_is("failed", "broken")
+    await until(lambda: tree.event_types("channel.down"))
+    tree.advance(90)
+    async with aiohttp.ClientSession(
+        tree.url, headers={"Authorization": f"Bearer {tree.token('admin')}"}
+    ) as api:
+        before = await scrape(api)
+        tree.respond(ask, decision="approve")
+        after = await scrape(api)
+        document = await (await api.get("/openapi.json")).json()
+    expected = {
+        ("sayso_asks_pending",): (1, 0),
+        ("sayso_asks_oldest_pending_seconds",): (90, 0),
+        ("sayso_deliveries_pending", "telegram"): (2, 0),
+        ("sayso_channel_up", "telegram"): (0, 0),
+        ("sayso_runs_open", "queued"): (0, 0),
+        ("sayso_job_failing", "broken"): (1, 1),
+        ("sayso_job_runs_total", "broken", "failed"): (1, 1),
+        ("sayso_events_total", "ask.created"): (0, 0),
+        ("sayso_events_total", "run.failed"): (1, 1),
+        ("sayso_events_total", "ask.approved"): (0, 1),
+    }
+    assert {name: (before[name], after[name]) for name in expected} == expected
+    (media_type,) = document["paths"]["/metrics"]["get"]["responses"]["200"]["content"]
+    assert media_type.startswith("text/plain")
