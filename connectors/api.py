@@ -2,6 +2,7 @@
 
 from gateway.asks.models import Ask, Response
 from gateway.asks.replies import Picked, Typed
+from gateway.delivery.checks import Checkable, Finding
 from gateway.delivery.contract import (
     Announce,
     Channel,
@@ -24,6 +25,8 @@ __all__ = [
     "Announce",
     "Ask",
     "Channel",
+    "Checkable",
+    "Finding",
     "Inbox",
     "Incoming",
     "Notice",

@@ -82,6 +82,11 @@ class Directory:
     """Each person's account on each channel."""
     policies: Mapping[str, Policy]
 
+    @property
+    def written(self) -> dict[str, Policy]:
+        """All but the personal policies."""
+        return {name: policy for name, policy in self.policies.items() if not name.startswith("@")}
+
     def adopt(self, newer: "Directory") -> None:
         """Call it inside a write, so that no decision meets half of each."""
         self.people, self.policies = newer.people, newer.policies
@@ -95,8 +100,7 @@ class Directory:
     def policy(self, name: str | None) -> Policy:
         if found := pick(name or DEFAULT_POLICY, self.policies):
             return self.policies[found]
-        written = ", ".join(each for each in self.policies if not each.startswith("@"))
-        raise Invalid(f"no policy {name!r}; the config has: {written}")
+        raise Invalid(f"no policy {name!r}; the config has: {', '.join(self.written)}")
 
     def destinations_of(self, person: str) -> tuple[Destination, ...]:
         found = self.policies.get(personal_policy(person))

@@ -4,12 +4,14 @@ Whoever can write to a person's folder speaks for them.
 """
 
 import asyncio
+from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
 from connectors.api import (
     Announce,
     Ask,
     Channel,
+    Finding,
     Inbox,
     Incoming,
     Outgoing,
@@ -60,6 +62,13 @@ class FolderConnector:
                     await self._inbox.respond(incoming, ask_id, Typed(text))
                     reply.unlink()  # Only now, since the answer has been stored.
             await asyncio.sleep(0.2)
+
+    async def check(self, addresses: Collection[str]) -> AsyncIterator[Finding]:
+        for desk in (self._root / address for address in addresses):
+            if await asyncio.to_thread(desk.is_dir):
+                yield Finding(check="folder", status="ok", detail=f"{desk} is there")
+            else:
+                yield Finding(check="folder", status="failed", detail=f"{desk} is missing", remedy="Make it")
 
     async def close(self) -> None:
         """It holds nothing open."""

@@ -8,14 +8,16 @@ from gateway.asks.models import Ask
 from gateway.asks.views import barred
 from gateway.clock import earliest
 from gateway.delivery import outbox, wording
-from gateway.people import Destination, Policy
+from gateway.people import Destination, Directory, Policy
 from gateway.store import Row, Tx
 from gateway.tables import asks
 
 
 def reach(tx: Tx, row: Row, policy: Policy) -> None:
     """Send the ask wherever it should be by now and is not."""
-    copies = [each for each in outbox.of_ask(tx, row.id) if each.purpose == "ask"]
+    copies = [
+        each for each in outbox.of_ask(tx, row.id) if each.purpose == "ask" and each.status != "withdrawn"
+    ]
     tried = {(each.channel, each.address) for each in copies}
     failed = tried - {(each.channel, each.address) for each in copies if each.status != "failed"}
     for route in _routes(row, policy):
@@ -23,6 +25,18 @@ def reach(tx: Tx, row: Row, policy: Policy) -> None:
         if to and (to.channel, to.address) not in tried:
             tried.add((to.channel, to.address))
             outbox.queue_ask(tx, row.id, to)
+
+
+def follow_change(tx: Tx, old: Directory, new: Directory) -> None:
+    """Send open asks to those who are now wanted, and no more to accounts that have left."""
+    for person, accounts in old.people.items():
+        for channel, account in accounts.items():
+            if not new.identify(channel, account).known:
+                outbox.withdraw_unsent(tx, Destination(channel, account, person))
+    changed = [name for name, policy in new.policies.items() if policy != old.policies.get(name)]
+    for row in tx.rows(asks.select().where(asks.c.status == "pending", asks.c.policy.in_(changed))):
+        policy = new.policies[row.policy]
+        reach(tx, reschedule(tx, row, policy), policy)
 
 
 def remind(tx: Tx, ask: Ask) -> None:

@@ -66,6 +66,11 @@ def queue_outcomes(tx: Tx, ask_id: str) -> None:
         _follow_up(tx, "outcome", copy)
 
 
+def withdraw_unsent(tx: Tx, to: Destination) -> None:
+    theirs = Lane(to.channel, to.address).holds() & (deliveries.c.person == to.person)
+    tx.update(deliveries, theirs, _PENDING, _WHILE_OPEN, status="withdrawn", due_at=None)
+
+
 def queue_updates(tx: Tx, ask_id: str, purpose: str, text: str, only: int | None = None) -> None:
     """Have the copies of an open ask show what has changed; with `only`, the one with that id."""
     for copy in _sent_copies(tx, ask_id):
@@ -155,10 +160,8 @@ def record_attempt(tx: Tx, delivery: Row, result: Result) -> datetime | None:
                 message=message or delivery.message or delivery.key,
                 address=moved_to or delivery.address,
             )
-            if (
-                current.status == "withdrawn" and copy.purpose == "ask"
-            ):  # The ask closed while this was on its way.
-                _follow_up(tx, "outcome", copy)
+            if current.status == "withdrawn" and copy.purpose == "ask" and not _is_open(tx, copy.ask_id):
+                _follow_up(tx, "outcome", copy)  # The ask closed while this was on its way.
         case Retry(error, None):
             cap = _LONGEST_WAIT_OF_A_NOTICE if delivery.purpose == "notice" else _LONGEST_WAIT
             due = tx.after(doubled(current.attempts, base=1, cap=cap))
@@ -182,6 +185,10 @@ def fail(tx: Tx, delivery: Row, error: str) -> bool:
     if failed:
         events.record(tx, "delivery.failed", Delivery(**failed[0]._asdict()))
     return bool(failed)
+
+
+def _is_open(tx: Tx, ask_id: str) -> bool:
+    return bool(tx.value(select(asks.c.status).where(asks.c.id == ask_id)) == "pending")
 
 
 def _copies(ask_id: str, at: Destination | Lane) -> Select:

@@ -141,7 +141,6 @@ async def _until_settled(app: App, key: str, stop: asyncio.Event) -> Invitation:
 
 def _standing(app: App, person: str) -> str:
     directory = read_config(app.config.path).directory
-    policies = [name for name in directory.policies if name[0] != "@" and person in directory.approvers(name)]
-    if policies:
-        return f"They can decide asks under: {', '.join(policies)}."
+    if policies := [name for name, policy in directory.written.items() if person in policy.approvers()]:
+        return f"They can decide asks under these policies: {', '.join(policies)}."
     return "They are no approver yet; add them to `approvers` under [policies.NAME]."

@@ -1,9 +1,8 @@
 """The models that agents use. Each is sent one short request, by the code that runs use."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from importlib import import_module
-from types import SimpleNamespace
-from typing import Any
 
 from gateway.config import AgentSettings, Config
 from gateway.delivery.checks import Finding, failed, ok
@@ -25,12 +24,11 @@ async def _try(agent: AgentSettings, provider: str, model: str) -> AsyncIterator
     from pydantic_ai.exceptions import AgentRunError
     from pydantic_ai.messages import ModelRequest
 
-    from scheduler.runners.agent.providers import model_for
+    from scheduler.runners.agent.providers import build_model
 
     table = f"[agent.providers.{provider}]" if provider in agent.providers else "[agent]"
-    turn: Any = SimpleNamespace(settings=agent, profile=SimpleNamespace(provider=provider, model=model))
     try:
-        async with await model_for(turn) as client:
+        async with await asyncio.to_thread(build_model, agent, provider, model) as client:
             await model_request(client, [ModelRequest.user_text_prompt("Reply with the word OK.")])
     except AgentRunError as error:
         yield failed(_CHECK, f"{model}: {error}", _remedy(getattr(error, "status_code", None), table))

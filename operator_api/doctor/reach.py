@@ -25,15 +25,16 @@ def examine(config: Config) -> Iterator[Finding]:
     announced = any(
         fnmatchcase("ask.created", pattern) for each in config.subscriptions for pattern in each.patterns
     )
-    for name, policy in directory.policies.items():
-        if name.startswith("@"):
-            continue
-        if not policy.approvers:
+    for name, policy in directory.written.items():
+        approvers, reached = policy.approvers(), {each.person for each in policy.destinations}
+        unreached = [each for each in approvers if each not in reached]
+        if not approvers:
             detail = f"the policy {name} has no approver, so only the command line can decide"
             yield (warning if announced else failed)("policies", detail, _add(config, "NAME"))
-        elif not policy.destinations and not announced:
-            remedy = f"{_add(config, policy.approvers[0])}; or change `channels` under [policies.{name}]"
-            yield failed("policies", f"asks under the policy {name} reach nobody", remedy)
+        elif not announced and None not in reached and len(reached) < policy.quorum:  # None is a group.
+            who = f"only {len(reached)} of the {policy.quorum} people needed" if reached else "nobody"
+            remedy = f"{_add(config, unreached[0])}; or change `channels` under [policies.{name}]"
+            yield failed("policies", f"asks under the policy {name} reach {who}", remedy)
 
 
 def _add(config: Config, person: str) -> str:

@@ -13,7 +13,7 @@ from operator_api.app import App
 from operator_api.http.problems import Unauthenticated
 from scheduler.stretch import Stretch
 
-Scope = Literal["admin", "ask", "run"]
+Scope = Literal["admin", "ask", "metrics", "run"]
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ async def test_channel(call: Call, name: str, body: TrialRequest) -> Page[Delive
     return Page(items=await trials.carry_out(app.store, app.config, name, body.person, body.wait), next=None)
 
 
-@routes("GET", "/metrics", "admin", media_type=exposition.MEDIA_TYPE)
+@routes("GET", "/metrics", "admin", "metrics", media_type=exposition.MEDIA_TYPE)
 async def read_metrics(call: Call) -> str:
     """Metrics for Prometheus."""
     return await call.app.store.read(exposition.render, call.app)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 from typing import NoReturn
 
 from connectors.telegram import pairing
@@ -55,5 +54,5 @@ class Registrar:
         await self._inbox.reply(
             claim, f"You are paired as {invitation.person}. Approvals and questions arrive here."
         )
-        await self._inbox.resend_pending(replace(claim, key=f"{claim.key} pending"))
+        await self._inbox.reachable_again(claim.address)
         return None

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from connectors import installed_channels
 from gateway import events
+from gateway.asks import outreach
 from gateway.config import Config
 from gateway.config.load import FILE_NAME, config_text
 from gateway.delivery.notices import Subscription
@@ -99,6 +100,7 @@ class Reloader:
         if not changes and current == self._status:
             return
         self._app.adopt(newer.directory, subscriptions)
+        outreach.follow_change(tx, self._directory, newer.directory)
         reason = "; ".join(changes) or "people and policies are as they were"
         events.record(tx, "config.reloaded", Reloaded(reason=reason, needs_restart=current.needs_restart))
         log.info("config reloaded: %s", reason, extra={"fields": {"event": "config.reloaded"}})
@@ -114,11 +116,7 @@ class Reloader:
 
 def _changes(old: Directory, new: Directory) -> Iterator[str]:
     yield from _differences("person", old.people, new.people)
-    old_policies, new_policies = (
-        {name: policy for name, policy in each.policies.items() if not name.startswith("@")}
-        for each in (old, new)
-    )
-    yield from _differences("policy", old_policies, new_policies)
+    yield from _differences("policy", old.written, new.written)
 
 
 def _differences(kind: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:

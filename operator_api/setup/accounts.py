@@ -1,5 +1,6 @@
 """Adding an account to the config, and leaving the rest of the file as its author had it."""
 
+import re
 import tomllib
 from codecs import BOM_UTF8
 from pathlib import Path
@@ -46,7 +47,12 @@ def _with_account(text: str, person: str, channel: str, value: int | str) -> str
     try:
         document = tomlkit.parse(text)
         people = document.get("people", {})
-        if person in people:
+        header = re.search(rf"""(?m)^\s*\[\s*people\s*\.\s*["']?{re.escape(person)}["']?\s*\].*""", text)
+        if header and channel not in people.get(person, {}):
+            # The library would put it last, below any comment that describes the next table.
+            line = tomlkit.dumps({channel: value}).strip()
+            document = tomlkit.parse(f"{text[: header.end()]}\n{line}{text[header.end() :]}")
+        elif person in people:
             people[person][channel] = value
         elif isinstance(people, InlineTable):
             people[person] = {channel: value}

@@ -4,6 +4,7 @@ import asyncio
 
 from pydantic_ai.models import Model
 
+from gateway.config import AgentSettings
 from gateway.errors import Invalid
 from scheduler.runners.agent.turn import Turn
 
@@ -15,12 +16,11 @@ _URLS = {
 
 
 async def model_for(turn: Turn) -> Model:
-    return await asyncio.to_thread(_build, turn)
+    return await asyncio.to_thread(build_model, turn.settings, turn.profile.provider, turn.profile.model)
 
 
-def _build(turn: Turn) -> Model:
-    name = turn.profile.provider
-    if (provider := turn.settings.provider_named(name)) is None:
+def build_model(settings: AgentSettings, name: str, model: str) -> Model:
+    if (provider := settings.provider_named(name)) is None:
         raise Invalid(f"the config has no [agent.providers.{name}] table any more; put it back")
     # Both are always given, or the SDK would send a key from the environment to whichever server this is.
     url = provider.base_url or _URLS[provider.provider]
@@ -29,7 +29,7 @@ def _build(turn: Turn) -> Model:
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        return AnthropicModel(turn.profile.model, provider=AnthropicProvider(base_url=url, api_key=key))
+        return AnthropicModel(model, provider=AnthropicProvider(base_url=url, api_key=key))
 
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.ollama import OllamaProvider
@@ -38,4 +38,4 @@ def _build(turn: Turn) -> Model:
     connect = OllamaProvider if provider.provider == "ollama" else OpenAIProvider
     # A stream that just stops has failed; by default it would count as a finished answer.
     strict = {"openai_chat_streaming_requires_finish_reason": True}
-    return OpenAIChatModel(turn.profile.model, provider=connect(base_url=url, api_key=key), profile=strict)  # type: ignore[arg-type]
+    return OpenAIChatModel(model, provider=connect(base_url=url, api_key=key), profile=strict)  # type: ignore[arg-type]

@@ -110,8 +110,22 @@ async def test_a_taken_port_a_damaged_store_and_a_bad_config(real_tree, troubles
     assert "did you mean 'server'" in (await troubles(expect=2))[0]
 
 
+async def test_a_connector_from_another_package_can_check_itself(real_tree, troubles, tmp_path, monkeypatch):
+    folder = FolderPeer(tmp_path, monkeypatch)
+    real_tree.configure(folder.table, accounts=folder.accounts)
+    (folder.root / "ben").rmdir()
+    assert await troubles() == [f"{folder.root / 'ben'} is missing -> Make it"]
+
+
+async def test_a_quorum_that_too_few_would_hear_of_is_found(real_tree, troubles, telegram):
+    real_tree.configure(telegram_table(telegram), "[people.cat]\n[policies.default]\nquorum = 3")
+    (found,) = await troubles()
+    assert "only 2 of the 3 people needed -> Run `sayso pair telegram cat`" in found
+
+
 async def test_warnings_do_not_fail(real_tree, command, telegram, tmp_path, monkeypatch):
     folder = FolderPeer(tmp_path, monkeypatch)
+    monkeypatch.delattr("sayso_folder.FolderConnector.check")
     real_tree.configure(telegram_table(telegram), folder.table, "[people.cat]")
     real_tree.config_path.chmod(0o644)
     shown = (await command("doctor")).out

@@ -24,11 +24,13 @@ async def test_a_scrape_shows_what_waits_what_fails_and_what_has_happened(tree, 
     await until(lambda: tree.event_types("channel.down"))
     tree.advance(90)
     async with aiohttp.ClientSession(
-        tree.url, headers={"Authorization": f"Bearer {tree.token('admin')}"}
+        tree.url, headers={"Authorization": f"Bearer {tree.token('metrics')}"}
     ) as api:
         before = await scrape(api)
         tree.respond(ask, decision="approve")
         after = await scrape(api)
+        others = [(await api.get(path)).status for path in ("/v1/asks", "/v1/jobs", "/v1/events")]
+        anonymous = (await api.get("/metrics", headers={"Authorization": ""})).status
         document = await (await api.get("/openapi.json")).json()
     expected = {
         ("sayso_asks_pending",): (1, 0),
@@ -43,5 +45,6 @@ async def test_a_scrape_shows_what_waits_what_fails_and_what_has_happened(tree, 
         ("sayso_events_total", "ask.approved"): (0, 1),
     }
     assert {name: (before[name], after[name]) for name in expected} == expected
+    assert (others, anonymous) == ([403, 403, 403], 401)
     (media_type,) = document["paths"]["/metrics"]["get"]["responses"]["200"]["content"]
     assert media_type.startswith("text/plain")

@@ -78,6 +78,7 @@ async def test_with_no_daemon_the_command_polls_and_makes_way_when_one_starts(re
     assert "paired as cat" in await answer_to_start(telegram, CAT, await code_shown_by(alone))
     result = await alone.result()
     assert (result.status, "█" in result.out, "Paired cat with User 1003" in result.out) == (0, True, True)
+    assert "these policies: default." in result.out
 
     waiting = await sayso.start("pair", "telegram", "dan", "--json")
     code = await code_shown_by(waiting)

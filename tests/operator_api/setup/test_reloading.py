@@ -49,6 +49,37 @@ async def test_someone_removed_can_no_longer_decide_anywhere(tree, telegram, sla
     assert (await tree.closed(ask)).status == "approved"
 
 
+async def test_a_waiting_ask_goes_to_a_new_approver_and_follows_a_new_escalation(tree, telegram):
+    telegram.chats.add(1003)
+    tree.configure(telegram_table(telegram), "[people.cat]\ntelegram = 1003", ONLY_ANA)
+    await tree.start()
+    tree.open_ask()
+    await telegram.message("Deploy?", ANA)
+    rule = '["ana", "ben"]\nescalate = [{ after = "1h", approvers = ["cat"] }]'
+    await save(tree, tree.config_path.read_text().replace('["ana"]', rule))
+    await telegram.message("Deploy?", BEN)
+    tree.advance(3600)
+    await telegram.message("Deploy?", 1003)
+    assert [each.chat for each in telegram.messages] == [ANA, BEN, 1003]
+
+
+async def test_someone_removed_loses_their_vote_and_is_not_sent_what_was_held_up(tree, telegram):
+    tree.configure(telegram_table(telegram), "[people.cat]\n[policies.default]\nquorum = 2")
+    await telegram.stop()
+    await tree.start()
+    ask, before = tree.open_ask(), tree.config_path.read_text()
+    tree.respond(ask, "ben", decision="approve")
+    await save(tree, re.sub(r"\[people.ben\][^[]*", "", before))
+    after = tree.respond(ask, "ana", decision="approve")
+    assert (after.status, after.approved_by) == ("pending", ["ana"])
+    assert {each.person: each.status for each in after.deliveries} == {"ana": "pending", "ben": "withdrawn"}
+    await save(tree, before)
+    assert [each.status for each in tree.ask(ask).deliveries if each.person == "ben"] == [
+        "withdrawn",
+        "pending",
+    ]
+
+
 async def test_notices_follow_the_file(tree, telegram):
     tree.configure(telegram_table(telegram), '[[notify]]\non = "token.created"\nto = "ben"')
     await tree.start()
