@@ -204,7 +204,9 @@ def test_schedule(cli, real_tree):
 
 
 def test_ask_and_step_load_no_database_model_or_chat_library():
-    program = "import sys, operator_api.cli.main, operator_api.cli.ask, operator_api.cli.step; print(*sys.modules)"
+    program = (
+        "import sys, operator_api.cli.main, operator_api.cli.ask, operator_api.cli.step; print(*sys.modules)"
+    )
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "operator_api.cli.options" in loaded
     assert not loaded & {"sqlalchemy", "alembic", "pydantic_ai", "telegram", "slack_sdk", "aiohttp"}

@@ -1,6 +1,7 @@
 """`sayso doctor`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -125,7 +126,10 @@ async def test_a_quorum_that_too_few_would_hear_of_is_found(real_tree, troubles,
 
 async def test_warnings_do_not_fail(real_tree, command, telegram, tmp_path, monkeypatch):
     folder = FolderPeer(tmp_path, monkeypatch)
-    monkeypatch.delattr("sayso_folder.FolderConnector.check")
+    import sayso_folder
+
+    unchecked = type("Unchecked", (sayso_folder.FolderConnector,), {"check": None})
+    monkeypatch.setattr(sayso_folder, "CHANNEL", replace(sayso_folder.CHANNEL, connect=unchecked))
     real_tree.configure(telegram_table(telegram), folder.table, "[people.cat]")
     real_tree.config_path.chmod(0o644)
     shown = (await command("doctor")).out
