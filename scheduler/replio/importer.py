@@ -66,7 +66,7 @@ class Importer:
         return report
 
     def _job(self, tx: Tx, written: Any, settings: Settings) -> Item:
-        name = one_line(str(written.get("name", "?")), 70) if isinstance(written, dict) else "?"
+        name = one_line(str(written.get("name") or "?"), 70) if isinstance(written, dict) else "?"
         if name != "?" and canonical(name) in self._seen:
             clash = "an earlier job has this name, since letter case does not count here; rename one"
             return Item(kind="job", name=name, result="skipped", notes=[clash])

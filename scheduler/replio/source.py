@@ -17,6 +17,7 @@ _LARGEST = 50_000_000
 
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC))]
 Keyword = Annotated[str, ANY_CASE]
+Reference = Annotated[str, AfterValidator(str.strip)]
 
 
 class _Record(BaseModel):
@@ -43,7 +44,7 @@ class Role(_Record):
 
 
 class Settings(Role):
-    mode: str | None = None
+    mode: Reference | None = None
     modes: dict[str, Role] = Field(default_factory=dict)
     tool_calling: bool = True
     grant_permission: dict[str, Any] = Field(default_factory=dict)
@@ -68,8 +69,8 @@ class SourceJob(Role):
     prompt: str | None = None
     task_file: str | None = None
     session: str | None = None
-    mode: str | None = None
-    role: str | None = Field(None, validation_alias=AliasChoices("role", "type"))
+    mode: Reference | None = None
+    role: Reference | None = Field(None, validation_alias=AliasChoices("role", "type"))
     retries: int = 3
     backoff: float = 60
     timeout: float = 0

@@ -255,3 +255,13 @@ def test_a_status_is_read_in_any_case_and_an_unknown_one_is_reported(tree, cli):
     notes = notes_of(cli, register(tree.path, job, {"name": "odd", "status": "paused"}))
     assert (tree.job().status, tree.run().status) == ("verified", "verified")
     assert (tree.job("odd").status, "'paused' is not one of" in notes["odd"]) == ("proposed", True)
+
+
+def test_stray_spaces_around_a_mode_or_a_role_change_nothing(tree, cli):
+    cli("import", "replio", str(register(tree.path, {"mode": " plan ", "type": "writer "})))
+    assert tree.job().tool_permissions.items() >= {"read": "allow", "edit": "deny", "web": "deny"}.items()
+
+
+def test_each_job_without_a_name_is_reported_as_that(tree, cli):
+    shown = cli("import", "replio", str(register(tree.path, {"name": None}, {"name": None})), expect=1).out
+    assert shown.count("name is required") == 2
