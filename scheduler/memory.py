@@ -4,6 +4,7 @@ The answers are kept by us and not by the model, so that no summary can lose or 
 """
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,8 +19,10 @@ log = logging.getLogger(__name__)
 LONGEST_SUMMARY = 4000
 
 _ANSWERS = "### Answers from people"
+_HEADING = re.compile(_ANSWERS, re.IGNORECASE)
+_ANSWER = re.compile(r"[-*]\s.*(→|->)")
 _KEPT_ANSWERS = 20
-_LONGEST_FILE = 20_000
+_LONGEST_PART = 20_000
 
 
 def path_of(config: Config, job: str) -> Path:
@@ -28,29 +31,50 @@ def path_of(config: Config, job: str) -> Path:
 
 def read(config: Config, job: str) -> str:
     """Empty if it cannot be read, since memory never breaks a run."""
-    path = path_of(config, job)
     try:
-        return clip(read_text(path).strip(), _LONGEST_FILE) if path.exists() else ""
+        summary, answers = _parts(_stored(config, job))
     except Invalid as error:
         log.warning("the memory %s", error)
         return ""
+    return _joined(clip(summary, _LONGEST_PART), clip("\n".join(answers), _LONGEST_PART))
 
 
 def summary_in(remembered: str) -> str:
-    return remembered.partition(_ANSWERS)[0].strip()
+    return _parts(remembered)[0]
 
 
 def write(config: Config, job: str, summary: str, asks: Sequence[Ask]) -> None:
-    lines = [line for line in read(config, job).partition(_ANSWERS)[2].splitlines() if line.strip()]
+    try:
+        _, lines = _parts(_stored(config, job))
+    except Invalid as error:  # It may hold someone's edits, which the summary knows nothing of.
+        log.warning("this run is not remembered, since the memory %s", error)
+        return
     for ask in asks:
         # Only the agent's own questions; a yes never carries over.
         if ask.answer is not None and ask.allow_other and not ask.defaulted:
             question, by = f"- {one_line(ask.title, 300)} ", ask.decisions[-1]
             lines = [line for line in lines if not line.startswith(question)]
             lines.append(f"{question}→ {one_line(ask.answer, 400)} ({by.person}, {by.at:%Y-%m-%d})")
-    answers = "\n".join([_ANSWERS, "", *lines[-_KEPT_ANSWERS:]]) if lines else ""
-    text = f"{clip(summary.replace(_ANSWERS, '').strip(), LONGEST_SUMMARY)}\n\n{answers}".strip() + "\n"
+    summary = clip(_HEADING.sub("", summary).strip(), LONGEST_SUMMARY)
+    text = _joined(summary, "\n".join(lines[-_KEPT_ANSWERS:])) + "\n"
     try:
         write_atomically(path_of(config, job), config.secrets.redact(text).encode(errors="replace"))
     except OSError as error:
         log.warning("cannot write %s: %s", path_of(config, job), error.strerror)
+
+
+def _stored(config: Config, job: str) -> str:
+    path = path_of(config, job)
+    return read_text(path) if path.exists() else ""
+
+
+def _parts(remembered: str) -> tuple[str, list[str]]:
+    """What someone adds at the end of the file belongs to the summary, or it would push the answers out."""
+    summary, *below = _HEADING.split(remembered)
+    lines = [line.strip() for line in "".join(below).splitlines() if line.strip()]
+    added = "\n".join(line for line in lines if not _ANSWER.match(line))
+    return f"{summary.strip()}\n\n{added}".strip(), [line for line in lines if _ANSWER.match(line)]
+
+
+def _joined(summary: str, answers: str) -> str:
+    return f"{summary}\n\n{_ANSWERS}\n\n{answers}".strip() if answers else summary

@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, select
 
 from gateway.errors import NotFound
 from gateway.fields import Page, PageQuery, View
+from gateway.ids import canonical
 from gateway.store import Row, Tx
 from gateway.text import clip
-from scheduler.tables import session_entries, sessions
+from scheduler.tables import runs, session_entries, sessions
 
 EntryKind = Literal[
     "system",
@@ -96,7 +97,9 @@ def page(tx: Tx, query: PageQuery) -> Page[Session]:
 
 
 def transcript(tx: Tx, name: str) -> Transcript:
-    row = tx.row(sessions.select().where(sessions.c.name == name.strip()))
+    """`name` may also be the id of one of its runs."""
+    of_run = select(runs.c.session).where(runs.c.id == canonical(name))
+    row = tx.row(sessions.select().where(sessions.c.name == (tx.value(of_run) or name.strip())))
     if row is None:
         raise NotFound(f"no session {clip(name, 100)!r}; `sayso sessions list` shows them")
     # A delta is a piece of a text that follows whole.

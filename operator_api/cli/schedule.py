@@ -17,7 +17,7 @@ from scheduler.reminders import ReminderRequest
 
 class _OnceByDefault(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        names_a_command = not args or args[0] in (*self.commands, "--help")
+        names_a_command = len(args) < 2 or args[0] in (*self.commands, "--help")
         return super().parse_args(ctx, args if names_a_command else ["once", *args])
 
 

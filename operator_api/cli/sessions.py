@@ -28,7 +28,9 @@ def list_sessions(ctx: typer.Context, limit: Limit = 100, json: Json = False) ->
 
 @cli.command()
 def export(
-    ctx: typer.Context, name: Annotated[str, typer.Argument(help="The session's name.")], json: Json = False
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(help="The session's name, or a run's id.")],
+    json: Json = False,
 ) -> None:
     """Print a session as Markdown, or as JSON."""
     transcript = open_app(ctx).store.read_now(sessions.transcript, name)

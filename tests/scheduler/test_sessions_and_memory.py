@@ -205,3 +205,50 @@ async def test_a_run_that_is_held_open_is_not_remembered_as_verified(tree, model
     await until(lambda: tree.runs() and tree.run().output)
     assert remembered(tree) == "Run 2027-01-04 12:00:00 UTC: held open in phase 'review'\nSent.\n"
     assert "tool_call update_run: {" in model.requests[-1]["messages"][-1]["content"]
+
+
+ANSWERS = "### Answers from people\n\n- Which region? → eu-west (ana, 2027-01-04)"
+
+
+def memory_file(tree, content):
+    path = memory.path_of(tree.app.config, "job")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def test_a_memory_file_that_is_not_text_is_not_overwritten(tree, caplog):
+    path = memory_file(tree, b"My notes.\0")
+    memory.write(tree.app.config, "job", "Summary.", [])
+    assert (path.read_bytes(), "not remembered" in caplog.text) == (b"My notes.\0", True)
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        "Mine. " * 5000 + f"\n{ANSWERS}",
+        f"{ANSWERS}\n" + "- Mine.\n" * 30,
+        "Mine.\n" + ANSWERS.replace("people", "People"),
+    ],
+    ids=["long", "appended", "recased"],
+)
+def test_a_hand_edit_joins_the_summary_and_loses_no_answer(tree, edited):
+    memory_file(tree, edited.encode())
+    given = memory.read(tree.app.config, "job")
+    assert ("Mine." in memory.summary_in(given), given.endswith(ANSWERS)) == (True, True)
+    memory.write(tree.app.config, "job", "Summary.", [])
+    assert remembered(tree) == f"Summary.\n\n{ANSWERS}\n"
+
+
+def test_a_runs_id_stands_for_its_session(tree, cli):
+    tree.add_job(approval="manual")
+    run = tree.operate("run_now")
+    assert cli("sessions", "export", run.id.upper(), "--json")["name"] == run.session
+
+
+async def test_a_model_servers_error_is_given_in_its_own_words(tree, model):
+    await start(tree, model)
+    model.will(503)
+    tree.add_job(prompt="Go.", retries=0)
+    name = tree.app.config.agent.model
+    assert (await tree.run_is("failed")).reason == f"the model failed: HTTP 503 for {name}: Scripted failure"

@@ -205,3 +205,7 @@ def test_a_note_in_the_log_starts_its_own_line(tree, cli):
     update(tree, note="Half")
     release(tree, stretch)
     assert cli("runs", "logs", stretch.run_id, "-f").out == "copying \n[note] Half\n"
+
+
+def test_a_misspelt_schedule_command_is_not_taken_for_a_person(tree, cli):
+    assert "No such command" in cli("schedule", "lst", expect=2).err

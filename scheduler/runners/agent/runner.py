@@ -5,6 +5,7 @@ import logging
 
 from pydantic_ai.exceptions import (
     AgentRunError,
+    ModelHTTPError,
     ModelQuotaExceededError,
     ModelRequestRejectedError,
     UsageLimitExceeded,
@@ -39,8 +40,7 @@ async def run(context: Context) -> Outcome:
     try:
         return await loop.take(turn, await toolsets_for(turn))
     except AgentRunError as error:
-        cause = error.message if isinstance(error, UsageLimitExceeded) else f"the model failed: {error}"
-        reason = one_line(context.config.secrets.redact(cause), 1000)
+        reason = one_line(context.config.secrets.redact(_cause(error)), 1000)
         return Failed(reason, retryable=not isinstance(error, _WOULD_FAIL_AGAIN))
 
 
@@ -75,6 +75,18 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
         )
     finally:
         memory.write(config, stretch.job, summary, asks)
+
+
+def _cause(error: AgentRunError) -> str:
+    if isinstance(error, UsageLimitExceeded):
+        return error.message
+    if not isinstance(error, ModelHTTPError):
+        return f"the model failed: {error}"
+    said = error.body
+    for key in ("error", "message"):  # Servers nest their explanation in either or both.
+        if isinstance(said, dict):
+            said = said.get(key) or said
+    return f"the model failed: HTTP {error.status_code} for {error.model_name}: {said or 'no reason given'}"
 
 
 def _ending(run: Row) -> str:
