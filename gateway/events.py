@@ -30,6 +30,8 @@ class Event(View):
 
 def record(tx: Tx, type: str, data: BaseModel) -> Row:
     event = tx.insert(events, type=type, timestamp=tx.now, data=data.model_dump(mode="json"))
+    if subject := event.data.get("id"):
+        tx.topics.add(str(subject))
     for consequence in tx.on_event:
         consequence(tx, event)
     return event
@@ -53,7 +55,7 @@ async def follow(
 ) -> AsyncGenerator[list[Event], None]:
     """The events after this one, as they happen. A batch is empty after `heartbeat` seconds of nothing."""
     while True:
-        changed = store.changes.next()
+        changed = store.changes.next(events.name)
         batch = await store.read(after, event_id)
         if batch:
             event_id = batch[-1].id

@@ -3,9 +3,23 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from gateway.errors import Invalid
+from gateway.errors import Invalid, StoreError
+
+
+@contextmanager
+def using_data_folder(folder: Path) -> Iterator[None]:
+    """Also explains a failure to use it within the block."""
+    try:
+        if not folder.is_dir():
+            folder.mkdir(0o700, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+        yield
+    except OSError as error:
+        raise StoreError(f"cannot keep data in {folder}: {error.strerror}. Check that folder") from None
 
 
 def read_text(path: Path, longest: int = 1_000_000) -> str:

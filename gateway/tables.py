@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from gateway.store import Instant, Serial, metadata
+from gateway.store import TIMER, Instant, Serial, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -57,7 +57,7 @@ asks = Table(
     Column("escalations", Integer, nullable=False),
     Column("remind_at", Instant),
     # The earliest of its deadline, its next reminder and its next escalation.
-    Column("due_at", Instant),
+    Column("due_at", Instant, info=TIMER),
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant),
     Column("closed_at", Instant),

@@ -1,9 +1,11 @@
 """The layers, put together."""
 
 import os
+import tomllib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import gateway.tables
 import operator_api.web.tables
@@ -15,8 +17,11 @@ from gateway.clock import Clock, system_clock
 from gateway.config import Config, Installed, load_config
 from gateway.config.load import FILE_NAME, find_config, parse_config
 from gateway.delivery.notices import Notifier, Subscription
+from gateway.errors import ConfigError, Conflict, Invalid
+from gateway.files import read_text
 from gateway.people import Directory
 from gateway.store import Store
+from gateway.store.sqlite.database import Sqlite
 from operator_api.metrics.tally import EventTally
 from operator_api.notices import job_of, personal_line
 from scheduler.jobs import Jobs
@@ -26,6 +31,9 @@ from scheduler.progress import Progress
 from scheduler.queue import RunQueue
 from scheduler.reminders import Reminders
 from scheduler.runs import Runs
+
+if TYPE_CHECKING:
+    from operator_api.cluster import Cluster
 
 MIGRATIONS = (gateway.tables.MIGRATIONS, scheduler.tables.MIGRATIONS, operator_api.web.tables.MIGRATIONS)
 
@@ -52,10 +60,36 @@ def installed() -> Installed:
     return Installed(installed_channels(), (*events.TYPES, *EVENT_TYPES))
 
 
+def sqlite_folder(given: Path | None) -> Path:
+    """As `data_folder`, for what would be misleading if the data were in PostgreSQL."""
+    with suppress(Invalid, tomllib.TOMLDecodeError):
+        store = tomllib.loads(read_text(config_path(given))).get("store")
+        if isinstance(store, dict) and store.get("url"):
+            raise Conflict(
+                "the data is in PostgreSQL; back it up with pg_dump, and restore it with pg_restore"
+            )
+    return data_folder(given)
+
+
+def _join_cluster(config: Config) -> "Cluster | None":
+    if config.store.url is None:
+        return None
+    try:
+        from operator_api.cluster import Cluster
+    except ImportError as error:
+        raise ConfigError(
+            f"`url` under [store] needs the postgres extra ({error}); install Sayso as '.[postgres]'"
+        ) from None
+    return Cluster(config.store.url.get_secret_value(), config.store.worker_timeout, MIGRATIONS)
+
+
 class App:
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.config = config
-        self.store = Store(config.data, MIGRATIONS, clock)
+        self.cluster = _join_cluster(config)
+        self.store = Store(self.cluster.database if self.cluster else Sqlite(config.data, MIGRATIONS), clock)
+        if self.cluster:
+            self.store.on_event.append(self.cluster.tickets.follow)
         self._notifier = Notifier(config.subscriptions, config.directory, job_of, personal_line)
         self.store.on_event.append(self._notifier)
         self.tally = EventTally()

@@ -5,18 +5,25 @@ from dataclasses import replace
 from datetime import datetime
 
 from gateway.config import Config
-from gateway.store import Store, Tx
+from gateway.store import Store
 from scheduler import processes
-from scheduler.queue import Claim, RunQueue, Share
-from scheduler.stretch import Interrupted, Stretch
+from scheduler.queue import RunQueue, Share
+from scheduler.stretch import Interrupted
+from scheduler.tables import runs
+from scheduler.under_way import UnderWay
 from scheduler.worker import Worker
 
+_DUE = str(runs.c.due_at)
 
-async def recover(store: Store, queue: RunQueue, share: Share) -> None:
-    """End what a dead process left running, and queue its runs again. No live worker may hold them."""
-    held = await store.read(queue.held, share)
+
+async def recover(store: Store, queue: RunQueue, share: Share, *, same_machine: bool = True) -> None:
+    """End what a dead process left running here, and queue its runs again. No live worker may hold them."""
+    held = await store.read_eventually(queue.held, share)
     await asyncio.gather(
-        *(asyncio.to_thread(processes.end_orphans, mark, leader) for _, mark, leader in held)
+        *(
+            asyncio.to_thread(processes.end_orphans, mark, leader if same_machine else None)
+            for _, mark, leader in held
+        )
     )
     for stretch, _, _ in held:
         await store.write_eventually(queue.release, stretch, Interrupted(), 0)
@@ -27,15 +34,15 @@ class Dispatcher:
         self._settings = config.scheduler
         self._store = store
         self._queue = queue
-        self._worker = worker
         self._share = share
-        self._under_way: dict[asyncio.Task[None], tuple[Stretch, asyncio.Event]] = {}
+        self._under_way = UnderWay(store, worker)
         self._taking = asyncio.Lock()
         self._closed = False
 
     async def run(self, tick: float) -> None:
         async with asyncio.TaskGroup() as tasks:
-            await self._store.keep_up(lambda: self._dispatch(tasks), tick)
+            tasks.create_task(self._under_way.stop_the_superseded(tick))
+            await self._store.keep_up(lambda: self._dispatch(tasks), tick, _DUE)
 
     @property
     def idle(self) -> bool:
@@ -45,46 +52,27 @@ class Dispatcher:
         """A run that was left out of our share is now ours."""
         await recover(self._store, self._queue, Share(only_run=run_id))
         self._share = replace(self._share, not_runs=set(self._share.not_runs) - {run_id})
-        self._store.changes.announce()
+        self._look_again()
 
     async def take_no_more(self) -> None:
         async with self._taking:
             self._closed = True
 
     async def drain(self) -> None:
-        """Runs that are under way get a moment to park or end, and are then interrupted."""
         await self.take_no_more()
-        if self._under_way:
-            await asyncio.wait(self._under_way, timeout=self._settings.shutdown_grace)
-        for _, stop in self._under_way.values():
-            stop.set()
-        if self._under_way:
-            await asyncio.wait(self._under_way)
+        await self._under_way.drain(self._settings.shutdown_grace)
 
     async def _dispatch(self, tasks: asyncio.TaskGroup) -> datetime | None:
-        for stop in await self._store.read(_cancelled, list(self._under_way.values())):
-            stop.set()
         async with self._taking:
             free = 0 if self._closed else self._settings.concurrency - len(self._under_way)
             if not free:
                 return None
-            share = replace(self._share, busy_jobs=[stretch.job for stretch, _ in self._under_way.values()])
+            share = replace(self._share, busy_jobs=self._under_way.jobs)
             due = await self._store.read(self._queue.next_due, share)
             if due and due <= self._store.clock():
                 for claim in await self._store.write(self._queue.claim, share, free):
-                    self._start(tasks, claim)
+                    self._under_way.start(claim, tasks).add_done_callback(self._look_again)
             return due
 
-    def _start(self, tasks: asyncio.TaskGroup, claim: Claim) -> None:
-        stop = asyncio.Event()
-        task = tasks.create_task(self._worker.advance(claim, stop))
-        self._under_way[task] = (claim.stretch, stop)
-        task.add_done_callback(self._ended)
-
-    def _ended(self, task: asyncio.Task[None]) -> None:
-        del self._under_way[task]
-        self._store.changes.announce()
-
-
-def _cancelled(tx: Tx, under_way: list[tuple[Stretch, asyncio.Event]]) -> list[asyncio.Event]:
-    return [stop for stretch, stop in under_way if not stretch.is_current(tx)]
+    def _look_again(self, *_: object) -> None:
+        self._store.changes.announce([_DUE])

@@ -1,6 +1,7 @@
-"""A job's memory file: a rolling summary, and below it what people have answered.
+"""A job's memory: a rolling summary, and below it what people have answered.
 
 The answers are kept by us and not by the model, so that no summary can lose or change them.
+On one machine it is a file that people can edit. In a cluster it is in the store.
 """
 
 import logging
@@ -8,11 +9,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from sqlalchemy import select
+
 from gateway.asks.models import Ask
 from gateway.config import Config
 from gateway.errors import Invalid
 from gateway.files import read_text, write_atomically
+from gateway.store import Tx
 from gateway.text import clip, one_line
+from scheduler.tables import memories
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +30,14 @@ _KEPT_ANSWERS = 20
 _LONGEST_PART = 20_000
 
 
-def path_of(config: Config, job: str) -> Path:
-    return config.data / "jobs" / f"{job}.memory.md"
+def path_of(config: Config, job: str) -> Path | None:
+    return None if config.store.url else config.data / "jobs" / f"{job}.memory.md"
 
 
-def read(config: Config, job: str) -> str:
+def read(tx: Tx, config: Config, job: str) -> str:
     """Empty if it cannot be read, since memory never breaks a run."""
     try:
-        summary, answers = _parts(_stored(config, job))
+        summary, answers = _parts(_stored(tx, config, job))
     except Invalid as error:
         log.warning("the memory %s", error)
         return ""
@@ -43,9 +48,9 @@ def summary_in(remembered: str) -> str:
     return _parts(remembered)[0]
 
 
-def write(config: Config, job: str, summary: str, asks: Sequence[Ask]) -> None:
+def write(tx: Tx, config: Config, job: str, summary: str, asks: Sequence[Ask]) -> None:
     try:
-        _, lines = _parts(_stored(config, job))
+        _, lines = _parts(_stored(tx, config, job))
     except Invalid as error:  # It may hold someone's edits, which the summary knows nothing of.
         log.warning("this run is not remembered, since the memory %s", error)
         return
@@ -58,14 +63,23 @@ def write(config: Config, job: str, summary: str, asks: Sequence[Ask]) -> None:
     summary = clip(_HEADING.sub("", summary).strip(), LONGEST_SUMMARY)
     text = _joined(summary, "\n".join(lines[-_KEPT_ANSWERS:])) + "\n"
     try:
-        write_atomically(path_of(config, job), config.secrets.redact(text).encode(errors="replace"))
+        keep(tx, config, job, text)
     except OSError as error:
         log.warning("cannot write %s: %s", path_of(config, job), error.strerror)
 
 
-def _stored(config: Config, job: str) -> str:
-    path = path_of(config, job)
-    return read_text(path) if path.exists() else ""
+def keep(tx: Tx, config: Config, job: str, text: str) -> None:
+    text = config.secrets.storable(text)
+    if path := path_of(config, job):
+        write_atomically(path, text.encode())
+    elif not tx.update(memories, memories.c.job == job, text=text):
+        tx.insert(memories, job=job, text=text)
+
+
+def _stored(tx: Tx, config: Config, job: str) -> str:
+    if path := path_of(config, job):
+        return read_text(path) if path.exists() else ""
+    return tx.value(select(memories.c.text).where(memories.c.job == job)) or ""
 
 
 def _parts(remembered: str) -> tuple[str, list[str]]:

@@ -12,6 +12,7 @@ from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, PageQuery, V
 from scheduler.sessions import Entry
 from scheduler.timing.schedule import Schedule, ScheduleRequest
 
+DEFAULT_QUEUE = "default"
 MAX_COMMAND = 30_000  # At four bytes a character, still within what Linux allows for one argument.
 
 JobStatus = Literal["proposed", "approved", "waiting_approval", "executing", "verified", "failed"]
@@ -45,6 +46,7 @@ class Definition(Input):
     owner: Name | None = None
     require_approval: bool = False
     policy: Name | None = None
+    queue: Annotated[Name, ANY_CASE] | None = Field(None, description="In a cluster: which workers run it.")
     retries: int = Field(3, ge=0, le=1000)
     backoff: Duration = 60
     timeout: Duration = Field(0, description="Working time for one attempt; 0 is no limit.")

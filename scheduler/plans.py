@@ -9,6 +9,7 @@ from gateway.durations import format_duration
 from gateway.errors import Invalid
 from gateway.fields import View
 from gateway.files import read_text
+from gateway.store import Tx
 from scheduler import memory
 from scheduler.models import Definition
 from scheduler.profiles import Profile, delegates_of, profile_for
@@ -50,6 +51,7 @@ class Plan(View):
             "Denied tools": agent and ", ".join(agent.tools_deny),
             "MCP servers": agent and ", ".join(agent.mcp),
             "May delegate to": ", ".join(self.delegates),
+            "Queue": job.queue,
             "Retries": str(job.retries),
             "Timeout": job.timeout and format_duration(job.timeout),
         }
@@ -59,8 +61,8 @@ class Plan(View):
         )
 
 
-def make_plan(job: str, definition: Definition, config: Config) -> Plan:
-    """Raises Invalid if the job cannot run as things stand."""
+def make_plan(job: str, definition: Definition, config: Config, tx: Tx | None = None) -> Plan:
+    """Raises Invalid if the job cannot run as things stand. The memory is in it only if `tx` is given."""
     config.directory.policy(definition.policy)
     if definition.command:
         return Plan(definition=definition)
@@ -68,7 +70,7 @@ def make_plan(job: str, definition: Definition, config: Config) -> Plan:
         raise Invalid("an agent job needs a model; add an [agent] table to the config")
     agent = profile_for(definition, config.agent)
     task = _task(definition, config)
-    remembered = config.agent.memory and memory.read(config, job)
+    remembered = tx and config.agent.memory and memory.read(tx, config, job)
     blocks = [
         agent.type_prompt,
         task and f"## Job task\n\n{task}",

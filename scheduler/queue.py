@@ -37,8 +37,12 @@ class Share:
     busy_jobs: Collection[str] = ()
     """A cancelled run's processes take a moment to end, and its job's next run waits for that."""
 
+    ticket: int | None = None
+
     def holds(self) -> ColumnElement[bool]:
         free = runs.c.job.not_in(self.busy_jobs) & runs.c.id.not_in(self.not_runs)
+        if self.ticket:
+            free &= runs.c.ticket == self.ticket
         return free & (runs.c.id == self.only_run) if self.only_run else free
 
 
@@ -56,7 +60,7 @@ class RunQueue:
 
     def claim(self, tx: Tx, share: Share, limit: int) -> list[Claim]:
         due = runs.select().where(runs.c.due_at <= tx.now, share.holds()).order_by(runs.c.due_at, runs.c.seq)
-        return [claim for run in tx.rows(due.limit(limit)) if (claim := self._take(tx, run))]
+        return [claim for run in tx.rows(due.limit(limit)) if (claim := self.take(tx, run))]
 
     def held(self, tx: Tx, share: Share) -> list[tuple[Stretch, Mark, Leader | None]]:
         """Stretches that have not been released. With no worker alive, these are a crash's leavings."""
@@ -70,7 +74,9 @@ class RunQueue:
         return Mark(stretch.mark, self._ledger.finished_steps(tx, stretch))
 
     def note_process(self, tx: Tx, stretch: Stretch, leader: Leader) -> None:
-        tx.update(runs, runs.c.id == stretch.run_id, runs.c.stretch == stretch.number, process=list(leader))
+        """The process is let go only after this, so a worker that has lost the run starts nothing."""
+        stretch.require_current(tx)
+        tx.update(runs, runs.c.id == stretch.run_id, process=list(leader))
 
     def release(self, tx: Tx, stretch: Stretch, outcome: Outcome, worked: float) -> None:
         """Call once the stretch's processes are gone."""
@@ -91,7 +97,8 @@ class RunQueue:
             return not should_retry(run.attempts, retries=run.retries, retryable=outcome.retryable)
         return isinstance(outcome, Finished)
 
-    def _take(self, tx: Tx, run: Row) -> Claim | None:
+    def take(self, tx: Tx, run: Row) -> Claim | None:
+        """None if the run turns out to need a yes first, or cannot start."""
         values = {}
         if run.plan is None:
             plan = self._runs.cleared_plan(tx, run)

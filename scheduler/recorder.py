@@ -26,7 +26,7 @@ class Recorder:
 
     def append(self, tx: Tx, /, kind: EntryKind, text: str, **more: Any) -> bool:
         stretch = self._stretch
-        return sessions.append(
+        return stretch.is_held(tx) and sessions.append(
             tx, stretch.session, stretch.run_id, kind, self._secrets.storable(text), **more
         )
 

@@ -72,7 +72,8 @@ class Runs:
             scheduled_for=scheduled_for,
             created_at=tx.now,
         )
-        if not definition.require_approval or self.cleared_plan(tx, run):
+        # Only the workers of its queue may have the task file, so then they do the asking.
+        if not definition.require_approval or definition.queue or self.cleared_plan(tx, run):
             transitions.publish_run(tx, run)
         return views.run_row(tx, run.id)
 
@@ -80,7 +81,7 @@ class Runs:
         """The plan that a queued run may start with. If None, the run now waits for a yes or has failed."""
         job = views.job_of(tx, run)
         try:
-            plan = make_plan(job.name, views.definition_of(job), self._config)
+            plan = make_plan(job.name, views.definition_of(job), self._config, tx)
             self._asks.grants.end_for(tx, job_holder(job.name), "the job changed", but_version=plan.digest())
             has_yes = bool(run.approved_by) and run.digest == plan.digest()
             new_model = self._unapproved_model(job, plan)

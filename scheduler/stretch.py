@@ -51,6 +51,11 @@ class Stretch:
         held = (runs.c.id == self.run_id, runs.c.stretch == self.number, runs.c.status == "running")
         return tx.value(select(runs.c.token_hash).where(*held)) is not None
 
+    def is_held(self, tx: Tx) -> bool:
+        """Also true while a cancelled run's last words are being stored."""
+        this = (runs.c.id == self.run_id, runs.c.stretch == self.number)
+        return tx.value(select(runs.c.token_hash).where(*this)) is not None
+
     def require_current(self, tx: Tx) -> None:
         if not self.is_current(tx):
             raise Conflict(f"run {self.run_id} has been stopped, so it can do nothing more")

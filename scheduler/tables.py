@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from gateway.store import Instant, Serial, metadata
+from gateway.store import TIMER, Instant, Serial, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -51,7 +51,7 @@ jobs = Table(
     Column("proposal_ask", Text),
     Column("proposal_digest", Text),
     # Null while a run is open, so occurrences cannot pile up behind it.
-    Column("next_run_at", Instant),
+    Column("next_run_at", Instant, info=TIMER),
     # The time of a one-shot schedule that has had its run.
     Column("spent_at", Instant),
     Column("verified_runs", Integer, nullable=False),
@@ -115,7 +115,9 @@ runs = Table(
     # Set from then until the worker's processes are known to be gone.
     Column("token_hash", Text),
     Column("process", JSON(none_as_null=True)),
-    Column("due_at", Instant),
+    Column("due_at", Instant, info=TIMER),
+    # In a cluster: the Procrastinate job by which a worker may take, or holds, the run.
+    Column("ticket", BigInteger),
     Column("verbose", Boolean, nullable=False, default=False),
     Column("owner", Text),
     Column("requested_by", Text),
@@ -125,7 +127,7 @@ runs = Table(
     # A run that is held open stays `running` with no worker, and its last token can report its end.
     Column("held_open", Boolean, nullable=False, default=False),
     Column("held_token_hash", Text),
-    Column("held_until", Instant),
+    Column("held_until", Instant, info=TIMER),
     Column("reported_end", Text),
     Column("requests", Integer, nullable=False, default=0),
     Column("input_tokens", BigInteger, nullable=False, default=0),
@@ -207,6 +209,14 @@ checkpoints = Table(
     Column("attempt", Integer, nullable=False),
 )
 
+# In a cluster. On one machine, a job's memory is a file.
+memories = Table(
+    "memories",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+)
+
 reminders = Table(
     "reminders",
     metadata,
@@ -217,7 +227,7 @@ reminders = Table(
     Column("ack", Boolean, nullable=False),
     Column("schedule", JSON, nullable=False),
     Column("status", Text, nullable=False),
-    Column("next_at", Instant),
+    Column("next_at", Instant, info=TIMER),
     Column("ask_id", Text, ForeignKey("asks.id")),
     Column("created_at", Instant, nullable=False),
     Index("ix_reminders_due", "next_at"),

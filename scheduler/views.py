@@ -8,7 +8,7 @@ from gateway.ids import canonical
 from gateway.store import Row, Tx
 from gateway.text import clip, one_line
 from scheduler import sessions
-from scheduler.models import Attempt, Definition, Job, Run, RunQuery, Step, Usage
+from scheduler.models import DEFAULT_QUEUE, Attempt, Definition, Job, Run, RunQuery, Step, Usage
 from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
 
@@ -39,6 +39,13 @@ def open_run(tx: Tx, job: Row) -> Row | None:
 
 def definition_of(job: Row) -> Definition:
     return Definition.model_validate(job.definition)
+
+
+def queue_of(tx: Tx, run: Row) -> str:
+    """A run that has started stays with the queue that it started in."""
+    of_its_job = select(jobs.c.definition).where(jobs.c.seq == run.job_seq)
+    definition = run.plan["definition"] if run.plan else tx.value(of_its_job) or {}
+    return definition.get("queue") or DEFAULT_QUEUE
 
 
 def schedule_of(job: Row) -> Schedule:

@@ -6,8 +6,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from gateway.clock import system_clock
-from gateway.store import Store
+from gateway.store.sqlite.database import Sqlite
 from operator_api.app import MIGRATIONS
 from operator_api.cli.main import run as run_sayso
 from tests.fakes.model import FakeModel
@@ -16,11 +15,21 @@ from tests.fakes.telegram import FakeTelegram
 from tests.fakes.webhook import FakeEndpoint
 from tests.support import mail
 from tests.support.commands import Commands, Result
+from tests.support.postgres import PostgresServer, store_table
 from tests.support.worktree import ANA, BEN, ManualClock, Worktree
 
 gc.set_threshold(100_000)  # as the command does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep each worktree's data in PostgreSQL.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--postgres"):
+        items[:] = [item for item in items if not item.get_closest_marker("one_machine")]
 
 
 @pytest.fixture(autouse=True)
@@ -34,28 +43,37 @@ def _isolated(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def _empty_store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("store") / "data"
-    Store(folder, MIGRATIONS, system_clock).close()
+    Sqlite(folder, MIGRATIONS).engine.dispose()
     return folder
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer(durable=False) as server:
+        yield server
+
+
 @pytest.fixture
-def _data(_empty_store, tmp_path):
+def _store_table(request, tmp_path):
     """Copying a store is much quicker than migrating a new one."""
-    shutil.copytree(_empty_store, tmp_path / ".sayso")
+    if request.config.getoption("--postgres") or request.node.get_closest_marker("cluster"):
+        return store_table(request.getfixturevalue("postgres").migrated_database())
+    shutil.copytree(request.getfixturevalue("_empty_store"), tmp_path / ".sayso")
+    return ""
 
 
 @pytest.fixture
-async def tree(tmp_path, _data):
+async def tree(tmp_path, _store_table):
     """A worktree whose clock moves only when told."""
-    worktree = Worktree(tmp_path, ManualClock())
+    worktree = Worktree(tmp_path, ManualClock(), _store_table)
     yield worktree
     await worktree.finish()
 
 
 @pytest.fixture
-async def real_tree(tmp_path, _data):
+async def real_tree(tmp_path, _store_table):
     """A worktree on the system's clock, to share with other processes."""
-    worktree = Worktree(tmp_path)
+    worktree = Worktree(tmp_path, store=_store_table)
     yield worktree
     await worktree.finish()
 

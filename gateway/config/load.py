@@ -88,12 +88,13 @@ def _build(
         path=path,
         worktree=worktree,
         server=sections.server,
+        store=sections.store,
         scheduler=sections.scheduler,
         agent=sections.agent,
         directory=routes.directory(sections.policies),
         channels=switched_on,
         subscriptions=tuple(routes.subscriptions(sections.notify, installed.event_types)),
-        secrets=Secrets(frozenset(_secrets_in(sections)), frozenset(variables)),
+        secrets=Secrets(frozenset([*_secrets_in(sections), *sections.store.passwords]), frozenset(variables)),
     )
 
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import unquote
 
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 
 from gateway.config.agents import AgentSettings
 from gateway.delivery.notices import Subscription
@@ -27,6 +28,29 @@ class ServerSettings(Input):
         if not match or int(match[1]) > 65535:
             raise ValueError(f'{listen!r} is not HOST:PORT; write for example "127.0.0.1:8787"')
         return listen.strip()
+
+
+class StoreSettings(Input):
+    url: SecretStr | None = None
+    worker_timeout: Annotated[Duration, Field(ge=1, le=3600)] = 20
+
+    @field_validator("url")
+    @classmethod
+    def _postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        match = re.fullmatch(
+            r"postgres(?:ql)?(?:\+\w+)?://(.*)", url.get_secret_value().strip(), re.IGNORECASE
+        )
+        if not match:
+            raise ValueError('write "postgresql://USER:PASSWORD@HOST/DATABASE", or leave it out for SQLite')
+        return SecretStr(f"postgresql://{match[1]}")
+
+    @property
+    def passwords(self) -> list[str]:
+        url = self.url.get_secret_value() if self.url else ""
+        found = [*re.findall(r"://[^:/@]*:(.+)@", url), *re.findall(r"[?&]password=([^&]+)", url)]
+        return [*found, *map(unquote, found)]
 
 
 class SchedulerSettings(Input):
@@ -73,6 +97,7 @@ class Sections(Input):
     """The tables that exist whichever connectors are installed."""
 
     server: ServerSettings = ServerSettings()
+    store: StoreSettings = StoreSettings()
     scheduler: SchedulerSettings = SchedulerSettings()
     agent: AgentSettings | None = None
     policies: dict[Name, PolicySettings] = Field(default_factory=dict)
@@ -84,6 +109,7 @@ class Config:
     path: Path | None
     worktree: Path
     server: ServerSettings
+    store: StoreSettings
     scheduler: SchedulerSettings
     agent: AgentSettings | None
     directory: Directory

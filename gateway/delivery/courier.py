@@ -28,6 +28,7 @@ from gateway.delivery.outbox import Lane
 from gateway.events import Event
 from gateway.secrets import Secrets
 from gateway.store import Row, Store, Tx
+from gateway.tables import deliveries
 from gateway.text import one_line, visible
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ class Courier:
 
     async def run(self, tick: float) -> None:
         async with asyncio.TaskGroup() as senders:
-            await self._store.keep_up(lambda: self._start_due_lanes(senders), tick)
+            await self._store.keep_up(lambda: self._start_due_lanes(senders), tick, deliveries.name)
 
     async def flush(self) -> None:
         """Returns once all that is due has been tried."""
@@ -92,7 +93,7 @@ class Courier:
                 await self._store.write_eventually(self._record, lane, delivery, outgoing, result)
         finally:
             self._busy.remove(lane)
-            self._store.changes.announce()
+            self._store.changes.announce([deliveries.name])
 
     def _next(self, tx: Tx, lane: Lane) -> tuple[Row, Outgoing] | None:
         delivery = outbox.next_due(tx, lane)

@@ -1,5 +1,5 @@
-from gateway.store.database import Store
-from gateway.store.schema import Instant, Serial, metadata
+from gateway.store.schema import TIMER, Instant, Serial, metadata
+from gateway.store.store import Store
 from gateway.store.transaction import Row, Tx
 
-__all__ = ["Instant", "Row", "Serial", "Store", "Tx", "metadata"]
+__all__ = ["TIMER", "Instant", "Row", "Serial", "Store", "Tx", "metadata"]

@@ -1,20 +1,29 @@
-"""Waking whoever waits for the store to change."""
+"""Waking whoever waits for the store to change.
+
+A topic is the name of a table, of a timer column that has been given a time, or of an ask or run with news.
+"""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import suppress
+from weakref import WeakValueDictionary
+
+_ANYTHING = ""
 
 
 class Changes:
     def __init__(self) -> None:
-        self._event = asyncio.Event()
+        self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
-    def next(self) -> asyncio.Event:
+    def next(self, topic: str = _ANYTHING) -> asyncio.Event:
         """Take this before reading, and a commit during the read cannot be missed."""
-        return self._event
+        return self._awaited.setdefault(topic, asyncio.Event())
 
-    def announce(self) -> None:
-        event, self._event = self._event, asyncio.Event()
-        event.set()
+    def announce(self, topics: Collection[str] | None = None) -> None:
+        """None wakes everyone."""
+        for topic in list(self._awaited) if topics is None else (_ANYTHING, *topics):
+            if event := self._awaited.pop(topic, None):
+                event.set()
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:

@@ -13,6 +13,9 @@ metadata = MetaData(
     }
 )
 
+TIMER = {"timer": True}
+"""The `info` of a column of due times. Writing a row that has one wakes whoever sleeps until the earliest."""
+
 # SQLite counts up only in a column that is declared INTEGER.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 

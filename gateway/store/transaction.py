@@ -1,8 +1,10 @@
 """One transaction, at one moment."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -19,7 +21,8 @@ class Tx:
     connection: sa.Connection
     now: datetime
     on_event: Sequence[Callable[["Tx", Row], None]]
-    wrote: bool = False
+    topics: set[str] = field(default_factory=set)
+    """What it has changed; see `changes`."""
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)
@@ -34,15 +37,14 @@ class Tx:
         return self.connection.scalar(query.limit(1))
 
     def insert(self, table: sa.Table, **values: Any) -> Row:
-        self.wrote = True
-        return self.connection.execute(table.insert().returning(table), values).one()
+        return self._change(table, table.insert().returning(table), values)[0]
 
     def update(self, table: sa.Table, *where: sa.ColumnElement[bool], **values: Any) -> Sequence[Row]:
         """The rows as they now are; none if `where` no longer holds."""
-        return self._change(table.update().where(*where).values(values).returning(table))
+        return self._change(table, table.update().where(*where).values(values).returning(table))
 
     def delete(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
-        return self._change(table.delete().where(*where).returning(table))
+        return self._change(table, table.delete().where(*where).returning(table))
 
     def page(
         self, table: sa.Table, query: PageQuery, view: Callable[[Row], T], *where: sa.ColumnElement[bool]
@@ -53,7 +55,30 @@ class Tx:
         shown = rows[: query.limit]
         return Page(items=[view(row) for row in shown], next=str(shown[-1].seq) if rows != shown else None)
 
-    def _change(self, statement: sa.Executable) -> Sequence[Row]:
-        rows = self.connection.execute(statement).all()
-        self.wrote = self.wrote or bool(rows)
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """An exception undoes what was written within, and no more."""
+        self.connection.exec_driver_sql("SAVEPOINT work")
+        try:
+            yield
+        except Exception:
+            # After some failures the database has undone it all, and the caller must hear of that failure.
+            with suppress(sa.exc.SQLAlchemyError):
+                self.connection.exec_driver_sql("ROLLBACK TO work")
+                self.connection.exec_driver_sql("RELEASE work")
+            raise
+        self.connection.exec_driver_sql("RELEASE work")
+
+    def _change(
+        self, table: sa.Table, statement: sa.Executable, values: dict[str, Any] | None = None
+    ) -> Sequence[Row]:
+        rows = self.connection.execute(statement, values).all()
+        for row in rows:
+            self.topics.add(table.name)
+            self.topics.update(str(column) for column in _timers(table) if getattr(row, column.name))
         return rows
+
+
+@cache
+def _timers(table: sa.Table) -> list[sa.Column[Any]]:
+    return [column for column in table.columns if column.info.get("timer")]

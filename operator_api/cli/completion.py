@@ -6,7 +6,7 @@ import typer
 
 from gateway.errors import SaysoError
 from gateway.fields import PageQuery
-from gateway.store.backup import holds_data
+from gateway.store.sqlite.backup import holds_data
 from operator_api.app import App, read_config
 from operator_api.cli.local import collect
 from scheduler import views
@@ -22,7 +22,7 @@ def people(ctx: typer.Context) -> list[str]:
 def job_names(ctx: typer.Context) -> list[str]:
     try:
         config = read_config(_config_option(ctx))
-        if not holds_data(config.data):
+        if not (config.store.url or holds_data(config.data)):
             return []
         with App(config) as app:
             return sorted(job.name for job in collect(app, views.job_page, PageQuery()))

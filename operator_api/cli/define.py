@@ -54,6 +54,7 @@ def define(
     ] = None,
     policy: Annotated[str | None, _option("The policy for this job's asks.", "People")] = None,
     owner: Annotated[str | None, _option("Who is told when a run ends.", "People")] = None,
+    queue: Annotated[str | None, _option("In a cluster: which workers run it.", "Limits")] = None,
     retries: Annotated[int | None, _option("Attempts after the first. Default: 3.", "Limits")] = None,
     backoff: Annotated[str | None, _option("The first wait for a retry. Default: 60s.", "Limits")] = None,
     timeout: Annotated[str | None, _option("Working time for one attempt. Default: any.", "Limits")] = None,

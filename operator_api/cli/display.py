@@ -60,7 +60,7 @@ def job_statuses(shown: Sequence[Job], now: datetime) -> None:
         )
 
 
-def job(shown: Job, history: Sequence[Run], memory: tuple[Path, str] | None) -> None:
+def job(shown: Job, history: Sequence[Run], memory: tuple[Path | None, str] | None) -> None:
     print_fields(
         {
             "Job": shown.name,
@@ -89,7 +89,7 @@ def job(shown: Job, history: Sequence[Run], memory: tuple[Path, str] | None) -> 
             "Session": shown.session,
             "Owner": shown.owner or shown.created_by,
             "Created": shown.created_at,
-            "Memory": memory and f"{memory[0]}\n{clip(memory[1], 400)}".strip(),
+            "Memory": memory and f"{memory[0] or ''}\n{clip(memory[1], 400)}".strip(),
             "Last output": program_output(next((each.output for each in history if each.output), "")),
         }
     )

@@ -43,13 +43,15 @@ def refuse_inside_a_run() -> None:
 
 def end_leftovers(app: App, run_id: str) -> None:
     """A live daemon ends a cancelled run's processes. If it was killed, that falls to us."""
+    if app.cluster:
+        return  # Its workers see to that.
     with roles.as_stand_in(app.config.data, run_id) as alone:
         if alone:
             asyncio.run(recover(app.store, app.queue, Share(run_id)))
 
 
 def warn_without_daemon(app: App) -> None:
-    if not roles.daemon_is_running(app.config.data):
+    if not roles.is_served(app):
         note("No daemon is running; start one with `sayso serve`.")
 
 

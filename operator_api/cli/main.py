@@ -15,8 +15,21 @@ from gateway.text import visible
 
 _COMMANDS = (
     *("init", "pair", "doctor"),
-    *("serve", "demo", "inbox", "jobs", "runs", "sessions", "asks", "ask", "step", "grants", "audit"),
-    *("schedule", "events", "channels", "tokens", "backup", "restore", "import"),
+    *(
+        "serve",
+        "worker",
+        "demo",
+        "inbox",
+        "jobs",
+        "runs",
+        "sessions",
+        "asks",
+        "ask",
+        "step",
+        "grants",
+        "audit",
+    ),
+    *("schedule", "events", "channels", "tokens", "backup", "restore", "store", "import"),
 )
 _MODULES = {"import": "moving_in"}
 

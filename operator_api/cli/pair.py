@@ -118,7 +118,7 @@ def _show(app: App, person: str, link: str, lifetime: float) -> None:
 
 async def _warn_if_deaf(app: App) -> None:
     (channel,) = await app.store.read(health.overview, [CHANNEL])
-    if channel.problem and roles.daemon_is_running(app.config.data):
+    if channel.problem and roles.is_served(app):
         output.note(f"The daemon cannot hear Telegram just now: {channel.problem}")
 
 

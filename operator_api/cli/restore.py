@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from gateway.clock import system_clock
-from gateway.errors import Conflict, NotFound, StoreError
-from gateway.store import backup
-from gateway.store.database import make_data_folder
+from gateway.errors import Conflict, NotFound
+from gateway.files import using_data_folder
+from gateway.store.sqlite import backup
 from gateway.text import plural
-from operator_api.app import MIGRATIONS, data_folder
+from operator_api.app import MIGRATIONS, sqlite_folder
 from operator_api.cli import output
 from operator_api.cli.local import refuse_inside_a_run
 from operator_api.cli.options import Json, commands
@@ -28,18 +28,14 @@ def restore(
 ) -> None:
     """Go back to a backup. Stop the daemon first."""
     refuse_inside_a_run()
-    path, data = path.expanduser().absolute(), data_folder(ctx.obj)
+    path, data = path.expanduser().absolute(), sqlite_folder(ctx.obj)
     if not path.is_file():
         raise NotFound(f"there is no file {path}; name one that `sayso backup` made")
     aside = data / f"before-restore-{system_clock():%Y%m%dT%H%M%S.%fZ}"
-    try:
-        make_data_folder(data)
-        with roles.alone(data):
-            if backup.holds_data(data) and not force:
-                raise Conflict(f"{data} already holds data; give --force to move it aside")
-            files = backup.restore(path, data, aside, MIGRATIONS)
-    except OSError as error:
-        raise StoreError(f"cannot keep data in {data}: {error.strerror}. Check that folder") from None
+    with using_data_folder(data), roles.alone(data):
+        if backup.holds_data(data) and not force:
+            raise Conflict(f"{data} already holds data; give --force to move it aside")
+        files = backup.restore(path, data, aside, MIGRATIONS)
     if json:
         output.print_json({"data": data, "files": files, "moved_aside": aside if aside.exists() else None})
         return

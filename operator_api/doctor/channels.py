@@ -26,7 +26,7 @@ async def examine(app: App, name: str) -> AsyncIterator[Finding]:
     finally:
         await connector.close()
     (record,) = await app.store.read(health.overview, [name])
-    for finding in _on_record(record, roles.daemon_is_running(config.data)):
+    for finding in _on_record(record, roles.is_served(app)):
         yield finding
 
 

@@ -7,17 +7,29 @@ from collections.abc import AsyncIterator
 import aiohttp
 
 from gateway.delivery.checks import Finding, failed, ok, warning
+from gateway.store import Tx
 from operator_api.app import App
 from operator_api.service import roles, status
+from scheduler import views
+from scheduler.models import DEFAULT_QUEUE, Definition
+from scheduler.tables import jobs
 
 _CHECK = "daemon"
 
 
 async def examine(app: App) -> AsyncIterator[Finding]:
-    if not roles.daemon_is_running(app.config.data):
+    if not roles.is_served(app):
         yield _absent(app.config.server.listen)
         return
-    yield await _answering(await app.store.read(status.url))
+    if app.cluster:
+        yield ok(_CHECK, "a server is running")
+        for queue in sorted({each.queue or DEFAULT_QUEUE for each in await app.store.read(_definitions)}):
+            if not roles.is_worked(app, queue):
+                yield failed(
+                    _CHECK, f"no worker takes runs from {queue}", f"Run `sayso worker --queue {queue}`"
+                )
+    else:
+        yield await _answering(await app.store.read(status.url))
     config = await app.store.read(status.of_config)
     if config.refused:
         remedy = "See to that. If it lacks an environment variable, restart it with that set"
@@ -26,6 +38,10 @@ async def examine(app: App) -> AsyncIterator[Finding]:
         yield warning(
             _CHECK, f"the changes to {config.waiting_tables} are not in force", "Restart the daemon"
         )
+
+
+def _definitions(tx: Tx) -> list[Definition]:
+    return [views.definition_of(job) for job in tx.rows(jobs.select().where(jobs.c.enabled))]
 
 
 def _absent(listen: str) -> Finding:

@@ -17,9 +17,11 @@ _OPEN_TO_ALL = 0o007
 def examine(app: App) -> Iterator[Finding]:
     """Raises StoreError."""
     store, data = app.store, app.config.data
-    store.verify()
+    store.database.verify()
     store.write_now(lambda tx: None)  # It takes the writer's lock.
-    yield ok(_CHECK, f"{store.path} is sound ({decimal(store.size())})")
+    yield ok(_CHECK, f"{store.database.name} is sound ({decimal(store.database.size())})")
+    if app.cluster:
+        return
     if (free := shutil.disk_usage(data).free) < _LITTLE_SPACE:
         yield warning(
             _CHECK, f"only {decimal(free)} is free", "Make room: on a full disk no decision can be stored"

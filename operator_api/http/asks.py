@@ -7,6 +7,7 @@ from pydantic import Field
 
 from gateway.asks.models import Ask, AskQuery, AskRequest, MoreTime, Response
 from gateway.fields import Duration, Filled, Input, Page, Text
+from gateway.ids import canonical
 from gateway.store.changes import wait_for
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
@@ -51,7 +52,7 @@ async def get_ask(call: Call, id: str, query: Wait) -> Ask:
     app = call.app
     deadline = time.monotonic() + min(query.wait, _LONGEST_WAIT)
     while True:
-        changed = app.store.changes.next()
+        changed = app.store.changes.next(canonical(id))
         ask = await app.store.read(app.asks.get, id, call.caller.sees_only)
         if ask.status != "pending" or time.monotonic() >= deadline:
             break

@@ -87,7 +87,9 @@ class _Scrape:
         yield GaugeMetricFamily(
             "sayso_config_needs_restart", "1 if changes wait for a restart.", bool(config.needs_restart)
         )
-        yield GaugeMetricFamily("sayso_store_bytes", "The database's size on disk.", self.app.store.size())
+        yield GaugeMetricFamily(
+            "sayso_store_bytes", "The database's size on disk.", self.app.store.database.size()
+        )
 
     def _count(
         self, by: ColumnElement[Any], expected: Iterable[str], where: ColumnElement[bool]

@@ -29,23 +29,25 @@ class Channels:
         self._reloader = reloader
         self._installed = installed_channels()
         self._connectors: dict[str, Connector] = {}
+        self._inboxes: dict[str, Inbox] = {}
         self._courier: Courier | None = None
 
     async def run(self, url: str, tick: float) -> None:
-        app = self._app
-        async with roles.as_channel_keeper(app.config.data), asyncio.TaskGroup() as tasks:
-            for name in app.config.channels:
-                tasks.create_task(self._keep_running(name, Inbox(name, app.store, app.asks, app.config, url)))
-            if pairing.CHANNEL in app.config.channels:
-                tasks.create_task(Registrar(app, self._reloader, url).run(tick))
-            self._courier = Courier(app.store, app.asks, self._connectors, app.config.secrets, notice_for)
-            await self._courier.run(tick)
+        """Any server takes what a provider posts to it. One at a time polls and sends."""
+        self._open_inboxes(url)
+        try:
+            await roles.as_channel_keeper(self._app, lambda: self._keep(url, tick))
+        finally:
+            for name in list(self._connectors):
+                await self._close(name)
 
     async def receive(self, request: web.Request) -> web.StreamResponse:
         name = request.match_info["channel"]
-        if name in self._app.config.channels and name not in self._connectors:
+        if name not in self._app.config.channels:
+            raise web.HTTPNotFound
+        if name not in self._inboxes:
             raise web.HTTPServiceUnavailable
-        if not isinstance(connector := self._connectors.get(name), Receiver):
+        if not isinstance(connector := self._connector(name), Receiver):
             raise web.HTTPNotFound
         return await connector.receive(request)
 
@@ -55,19 +57,45 @@ class Channels:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._courier.flush(), _FLUSH_SECONDS)
 
-    async def _keep_running(self, name: str, inbox: Inbox) -> None:
+    async def _keep(self, url: str, tick: float) -> None:
+        app = self._app
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for name in self._inboxes:
+                    tasks.create_task(self._keep_listening(name))
+                if pairing.CHANNEL in self._inboxes:
+                    tasks.create_task(Registrar(app, self._reloader, url).run(tick))
+                self._courier = Courier(app.store, app.asks, self._connectors, app.config.secrets, notice_for)
+                await self._courier.run(tick)
+        finally:
+            self._courier = None
+            self._open_inboxes(url)  # The old ones remember a health that the next keeper will overwrite.
+
+    def _open_inboxes(self, url: str) -> None:
+        app = self._app
+        self._inboxes = {
+            name: Inbox(name, app.store, app.asks, app.config, url) for name in app.config.channels
+        }
+
+    async def _keep_listening(self, name: str) -> None:
         try:
             while True:
                 try:
-                    if name not in self._connectors:
-                        settings = self._app.config.channels[name]
-                        self._connectors[name] = self._installed[name].connect(settings, inbox)
-                    await self._connectors[name].listen()
+                    await self._connector(name).listen()
                     await asyncio.Event().wait()  # It has nothing to listen for, but goes on sending.
                 except Exception as error:  # One connector's fault must not stop the daemon.
                     log.exception("%s has stopped, and will be started again", name)
-                    await inbox.report(f"stopped: {error!r}")
+                    await self._inboxes[name].report(f"stopped: {error!r}")
                     await asyncio.sleep(_RESTART_SECONDS)
         finally:
-            if name in self._connectors:
-                await self._connectors.pop(name).close()
+            await self._close(name)
+
+    def _connector(self, name: str) -> Connector:
+        if name not in self._connectors:
+            settings = self._app.config.channels[name]
+            self._connectors[name] = self._installed[name].connect(settings, self._inboxes[name])
+        return self._connectors[name]
+
+    async def _close(self, name: str) -> None:
+        if name in self._connectors:
+            await self._connectors.pop(name).close()

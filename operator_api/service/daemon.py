@@ -4,15 +4,15 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import Callable, Sequence
+from contextlib import aclosing, nullcontext
 
 from gateway import events
 from gateway.store.changes import wait_for
 from operator_api.app import App
 from operator_api.notices import in_one_line
 from operator_api.service import logs, roles, status
-from operator_api.service.host import hosting
+from operator_api.service.host import Host, hosting
 from scheduler import views
 from scheduler.models import Run
 
@@ -34,19 +34,30 @@ def stop_on_signals() -> asyncio.Event:
     return stop
 
 
-async def serve(app: App, tick: float) -> None:
-    async with roles.as_daemon(app.config.data):
-        reloads_on_hangup = not _ends_with_its_terminal()
+async def serve(app: App, tick: float, queues: Sequence[str]) -> None:
+    async with nullcontext() if app.cluster else roles.as_daemon(app.config.data):
         stop = stop_on_signals()
         narrator = asyncio.create_task(_narrate(app, await app.store.read(events.latest_id)))
-        async with hosting(app, tick=tick) as host:
-            if reloads_on_hangup:
-                asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, host.reloader.look_now)
+        async with hosting(app, tick=tick, queues=queues) as host:
             await app.store.write(status.note_start, host.url)
-            log.info("listening on %s, with data in %s", host.url, app.config.data)
-            await stop.wait()
-            log.info("stopping")
+            await _stay(host, stop, f"listening on {host.url}, with data in {app.store.database.name}")
         narrator.cancel()
+
+
+async def work(app: App, queues: Sequence[str]) -> None:
+    stop = stop_on_signals()
+    async with hosting(app, serving=False, queues=queues) as host:
+        await _stay(
+            host, stop, f"taking runs from {', '.join(queues)}, with data in {app.store.database.name}"
+        )
+
+
+async def _stay(host: Host, stop: asyncio.Event, greeting: str) -> None:
+    if _reloads_on_hangup():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, host.reloader.look_now)
+    log.info("%s", greeting)
+    await stop.wait()
+    log.info("stopping")
 
 
 async def see_through(app: App, run_id: str, on_change: Callable[[Run], None]) -> Run:
@@ -56,12 +67,21 @@ async def see_through(app: App, run_id: str, on_change: Callable[[Run], None]) -
 
     async def ended() -> bool:
         changed = app.store.changes.next()
-        run = await app.store.read(views.get_run, run_id)
+        run = await app.store.read_eventually(views.get_run, run_id)
         on_change(run)
         if not run.finished_at:
             await wait_for(changed, _LOOK_AROUND_SECONDS)
         return bool(run.finished_at) or stop.is_set()
 
+    if app.cluster:
+        queue = await app.store.read(lambda tx: views.queue_of(tx, views.run_row(tx, run_id)))
+        if not roles.is_worked(app, queue):
+            log.warning(
+                "no worker takes runs from %s; start one with `sayso worker --queue %s`", queue, queue
+            )
+        while not await ended():
+            continue
+        return await app.store.read(views.get_run, run_id)
     with roles.as_stand_in(data, run_id) as standing_in:
         if standing_in:
             async with hosting(app, only_run=run_id) as host:
@@ -78,13 +98,13 @@ async def see_through(app: App, run_id: str, on_change: Callable[[Run], None]) -
     return await app.store.read(views.get_run, run_id)
 
 
-def _ends_with_its_terminal() -> bool:
+def _reloads_on_hangup() -> bool:
     """In a terminal, SIGHUP says that it has closed. As a service or under nohup, it asks for a reload."""
     try:
         os.close(os.open("/dev/tty", os.O_RDONLY))
     except OSError:
-        return False
-    return signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+        return True
+    return signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 
 
 async def _narrate(app: App, after: int) -> None:

@@ -4,34 +4,54 @@ import asyncio
 import os
 import shlex
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sqlalchemy import Column
 
 from gateway.config import Config
+from gateway.files import using_data_folder
 from gateway.store import Store, Tx
+from gateway.tables import asks
 from operator_api.app import App
 from operator_api.http.server import listening
 from operator_api.service import roles
 from operator_api.service.channels import Channels
 from operator_api.service.reloading import Reloader
 from scheduler.dispatcher import Dispatcher, recover
+from scheduler.models import DEFAULT_QUEUE
 from scheduler.queue import Share
+from scheduler.tables import jobs, reminders, runs
 from scheduler.worker import Worker
 
+if TYPE_CHECKING:
+    from operator_api.cluster import Cluster
+    from scheduler.cluster.dispatcher import ClusterDispatcher
+
 DEFAULT_TICK = 15.0
+
+_Loops = list[Coroutine[Any, Any, object]]
+
+
+class _Timer(NamedTuple):
+    column: Column[Any]
+    next_due: Callable[[Tx], datetime | None]
+    fire_due: Callable[[Tx], None]
 
 
 @dataclass(frozen=True)
 class Host:
     url: str
-    dispatcher: Dispatcher
-    channels: asyncio.Task[None]
+    dispatcher: "Dispatcher | ClusterDispatcher | None"
+    channels: asyncio.Task[None] | None
     reloader: Reloader
 
     async def hand_over(self) -> bool:
-        """Make way for a daemon. True once nothing of ours is under way."""
+        """For a stand-in: make way for a daemon. True once nothing of ours is under way."""
+        assert self.channels and isinstance(self.dispatcher, Dispatcher)
         self.channels.cancel()
         await self.dispatcher.take_no_more()
         return self.dispatcher.idle
@@ -39,77 +59,98 @@ class Host:
 
 @asynccontextmanager
 async def hosting(
-    app: App, *, tick: float = DEFAULT_TICK, only_run: str | None = None
+    app: App,
+    *,
+    tick: float = DEFAULT_TICK,
+    only_run: str | None = None,
+    serving: bool = True,
+    queues: Sequence[str] = (DEFAULT_QUEUE,),
 ) -> AsyncIterator[Host]:
-    """With `only_run`, no job is fired and no other run is touched. See `roles` for who may call."""
-    store = app.store
+    """With `only_run`, no job is fired and no other run is touched. See `roles` for who may call.
+
+    `queues` and `serving` are for a cluster. A worker does not serve: its API is for its own runs alone.
+    """
+    store, server = app.store, app.config.server
     reloader = Reloader(app)
     channels = Channels(app, reloader)
     await store.read(app.tally.start)
-    async with listening(
-        app, "127.0.0.1:0" if only_run else app.config.server.listen, channels.receive
-    ) as url:
-        share = Share(only_run) if only_run else Share(not_runs=roles.runs_with_a_stand_in(app.config.data))
-        await recover(store, app.queue, share)
-        worker = Worker(
-            app.config,
-            store,
-            app.asks,
-            app.queue,
-            app.ledger,
-            app.progress,
-            _run_environment(app.config, url),
+    address = server.listen if serving and not only_run else "127.0.0.1:0"
+    async with listening(app, address, channels.receive) as url:
+        services = (app.config, store, app.asks, app.queue, app.ledger, app.progress)
+        worker = Worker(*services, _run_environment(app.config, url))
+        dispatcher, loops = (
+            _in_a_cluster(app, app.cluster, worker, queues, serving)
+            if app.cluster
+            else await _on_one_machine(app, worker, only_run)
         )
-        dispatcher = Dispatcher(app.config, store, app.queue, worker, share)
-        loops = [
-            store.notice_other_processes(),
-            reloader.run(),
-            dispatcher.run(tick),
-            *(_inherit(app, dispatcher, run_id) for run_id in share.not_runs),
-            _timer(store, app.asks.next_due, app.asks.fire_due, tick),
-            _timer(store, app.progress.next_timeout, app.progress.time_out_due, tick),
-            *(
-                _timer(store, each.next_due, each.fire_due, tick)
-                for each in (app.jobs, app.reminders)
-                if not only_run
-            ),
-        ]
+        loops += [store.notice_other_processes(), reloader.run()]
+        loops += [_keep_time(store, timer, tick) for timer in _timers(app, serving, only_run)]
+        if dispatcher:
+            loops.append(dispatcher.run(tick))
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(loop) for loop in loops]
-            talking = group.create_task(channels.run(app.config.server.public_url or url, tick))
+            talking = group.create_task(channels.run(server.public_url or url, tick)) if serving else None
             yield Host(url, dispatcher, talking, reloader)
-            await dispatcher.drain()
-            if not talking.done():
-                await channels.flush()
-            for task in (*tasks, talking):
+            if dispatcher:
+                await dispatcher.drain()
+            await channels.flush()
+            for task in filter(None, (*tasks, talking)):
                 task.cancel()
 
 
-async def _inherit(app: App, dispatcher: Dispatcher, run_id: str) -> None:
-    await roles.until_stand_in_leaves(app.config.data, run_id)
-    await dispatcher.take_over(run_id)
+async def _on_one_machine(app: App, worker: Worker, only_run: str | None) -> tuple[Dispatcher, _Loops]:
+    async def inherit(run_id: str) -> None:
+        await roles.until_stand_in_leaves(app.config.data, run_id)
+        await dispatcher.take_over(run_id)
+
+    share = Share(only_run) if only_run else Share(not_runs=roles.runs_with_a_stand_in(app.config.data))
+    await recover(app.store, app.queue, share)
+    dispatcher = Dispatcher(app.config, app.store, app.queue, worker, share)
+    return dispatcher, [inherit(run_id) for run_id in share.not_runs]
 
 
-async def _timer(
-    store: Store, next_due: Callable[[Tx], datetime | None], act: Callable[[Tx], None], tick: float
-) -> None:
+def _in_a_cluster(
+    app: App, cluster: "Cluster", worker: Worker, queues: Sequence[str], serving: bool
+) -> tuple["ClusterDispatcher | None", _Loops]:
+    from scheduler.cluster.dispatcher import ClusterDispatcher
+
+    conninfo = cluster.database.server.conninfo
+    dispatcher = ClusterDispatcher(
+        app.config, app.store, app.queue, worker, cluster.tickets, conninfo, queues
+    )
+    return dispatcher if queues else None, [cluster.locks.share(roles.presence(queues, serving=serving))]
+
+
+def _timers(app: App, serving: bool, only_run: str | None) -> Iterator[_Timer]:
+    if app.cluster:
+        yield _Timer(runs.c.due_at, app.cluster.tickets.next_due, app.cluster.tickets.fire_due)
+    if serving:
+        yield _Timer(asks.c.due_at, app.asks.next_due, app.asks.fire_due)
+        yield _Timer(runs.c.held_until, app.progress.next_timeout, app.progress.time_out_due)
+    if serving and not only_run:
+        yield _Timer(jobs.c.next_run_at, app.jobs.next_due, app.jobs.fire_due)
+        yield _Timer(reminders.c.next_at, app.reminders.next_due, app.reminders.fire_due)
+
+
+async def _keep_time(store: Store, timer: _Timer, tick: float) -> None:
     async def step() -> datetime | None:
-        due = await store.read(next_due)
+        due = await store.read(timer.next_due)
         if due and due <= store.clock():
-            await store.write(act)
+            await store.write(timer.fire_due)
         return due
 
-    await store.keep_up(step, tick)
+    await store.keep_up(step, tick, str(timer.column))
 
 
 def _run_environment(config: Config, url: str) -> dict[str, str]:
     # A folder with `sayso` alone in it, so that our own Python does not shadow the one that a job expects.
     launcher = config.data / "bin" / "sayso"
-    launcher.parent.mkdir(exist_ok=True)
-    draft = launcher.with_suffix(f".{os.getpid()}")
-    draft.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -EP -m operator_api "$@"\n')
-    draft.chmod(0o700)
-    draft.replace(launcher)
+    with using_data_folder(config.data):
+        launcher.parent.mkdir(exist_ok=True)
+        draft = launcher.with_suffix(f".{os.getpid()}")
+        draft.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -EP -m operator_api "$@"\n')
+        draft.chmod(0o700)
+        draft.replace(launcher)
     inherited = config.secrets.scrub(os.environ)
     path = os.pathsep.join([str(launcher.parent), inherited.get("PATH", os.defpath)])
     return inherited | {"PATH": path, "PWD": str(config.worktree), "SAYSO_URL": url}

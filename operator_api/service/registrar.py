@@ -8,6 +8,7 @@ from connectors.telegram import pairing
 from connectors.telegram.pairing import CHANNEL, Invitation
 from gateway.delivery.inbox import Inbox, Incoming
 from gateway.errors import Conflict, SaysoError
+from gateway.tables import channel_state
 from operator_api.app import App
 from operator_api.service.reloading import Reloader
 
@@ -23,7 +24,7 @@ class Registrar:
         self._inbox = Inbox(CHANNEL, app.store, app.asks, app.config, url)
 
     async def run(self, tick: float) -> NoReturn:
-        await self._app.store.keep_up(self._settle_all, tick)
+        await self._app.store.keep_up(self._settle_all, tick, channel_state.name)
 
     async def _settle_all(self) -> None:
         for invitation, claim in await self._app.store.read(pairing.to_settle):

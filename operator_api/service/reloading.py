@@ -128,7 +128,8 @@ def _differences(kind: str, old: Mapping[str, object], new: Mapping[str, object]
 
 def _other_tables_changed(running: Config, newer: Config) -> tuple[str, ...]:
     old, new = (
-        {"server": each.server, "scheduler": each.scheduler, "agent": each.agent, **each.channels}
+        {name: getattr(each, name) for name in ("server", "store", "scheduler", "agent")}
+        | dict(each.channels)
         for each in (running, newer)
     )
     return tuple(name for name in old | new if old.get(name) != new.get(name))

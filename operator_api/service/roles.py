@@ -3,22 +3,40 @@
 `daemon.lock` admits one daemon. With no daemon, a command stands in for it on one run, and holds that run's
 lock meanwhile. Each takes its own lock before it looks at the other's, so both never think a run is theirs.
 `channels.lock` picks the one process that talks to the channels.
+
+A cluster has no stand-ins and any number of daemons, and its locks are PostgreSQL's.
 """
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from gateway.errors import Conflict
 from gateway.locks import file_lock
+from operator_api.app import App
 
 _RETRY_SECONDS = 0.1
+_SERVER = "server"
 
 
 def daemon_is_running(data: Path) -> bool:
     return _is_held(data / "daemon.lock")
+
+
+def is_served(app: App) -> bool:
+    return app.cluster.locks.is_held(_SERVER) if app.cluster else daemon_is_running(app.config.data)
+
+
+def is_worked(app: App, queue: str) -> bool:
+    return app.cluster.locks.is_held(f"queue {queue}") if app.cluster else is_served(app)
+
+
+def presence(queues: Sequence[str], *, serving: bool) -> list[str]:
+    """The shared locks by which a process in a cluster says what it does."""
+    return [f"queue {queue}" for queue in queues] + [_SERVER] * serving
 
 
 @asynccontextmanager
@@ -66,8 +84,11 @@ def alone(data: Path) -> Iterator[None]:
         yield
 
 
-def as_channel_keeper(data: Path) -> AbstractAsyncContextManager[None]:
-    return _once_free(data / "channels.lock")
+async def as_channel_keeper(app: App, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    if app.cluster:
+        await app.cluster.locks.alone("channels", work)
+    async with _once_free(app.config.data / "channels.lock"):
+        await work()
 
 
 def _is_held(path: Path) -> bool:

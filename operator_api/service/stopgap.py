@@ -26,7 +26,7 @@ async def channels_running(app: App) -> AsyncIterator[None]:
             group.create_task(_fill_in(app, channels, reloader)),
         ]
         yield
-        if not roles.daemon_is_running(app.config.data):
+        if not roles.is_served(app):
             await channels.flush()
         for task in tasks:
             task.cancel()
@@ -34,7 +34,7 @@ async def channels_running(app: App) -> AsyncIterator[None]:
 
 async def require_current(app: App, channels: Collection[str]) -> None:
     """A daemon would do the work, and must have the settings that we have just read."""
-    if roles.daemon_is_running(app.config.data):
+    if roles.is_served(app):
         stale = (await app.store.read(status.of_config)).needs_restart
         if name := next((each for each in channels if each in stale), None):
             raise Conflict(f"[{name}] has changed since the daemon started; restart it, and try again")
@@ -42,7 +42,7 @@ async def require_current(app: App, channels: Collection[str]) -> None:
 
 async def _fill_in(app: App, channels: Channels, reloader: Reloader) -> NoReturn:
     async def until_daemon(running: bool) -> None:
-        while roles.daemon_is_running(app.config.data) != running:  # noqa: ASYNC110 (a file lock wakes nobody)
+        while roles.is_served(app) != running:  # noqa: ASYNC110 (a file lock wakes nobody)
             await asyncio.sleep(_LOOK_AROUND_SECONDS)
 
     server = app.config.server

@@ -78,7 +78,7 @@ class Importer:
             notes: list[str] = []
         files_before = dict(self._files)
         try:
-            with tx.connection.begin_nested():
+            with tx.savepoint():
                 self._insert(tx, validated(SourceJob, written), settings, notes)
         except Invalid as error:
             self._files = files_before
@@ -123,7 +123,10 @@ class Importer:
             history.insert_run(tx, views.job_row(tx, name), run, session, secrets)
         if remembered := self.source.memory_file(name):
             try:
-                self._files[memory.path_of(self.config, name)] = read_text(remembered)
+                if path := memory.path_of(self.config, name):
+                    self._files[path] = read_text(remembered)
+                elif not memory.read(tx, self.config, name):
+                    memory.keep(tx, self.config, name, read_text(remembered))
             except Invalid as error:
                 notes.append(f"its memory is not carried: {error}")
 

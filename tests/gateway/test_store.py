@@ -1,4 +1,6 @@
+import asyncio
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,15 +11,17 @@ from alembic.migration import MigrationContext
 
 from gateway import events
 from gateway.clock import system_clock
-from gateway.errors import StoreError
+from gateway.errors import Invalid, NotAllowed, StoreError
+from gateway.delivery import state
 from gateway.people import OPERATOR
 from gateway.store import Store, metadata
+from gateway.store.sqlite.database import Sqlite
 from operator_api.app import MIGRATIONS
 from tests.support.waiting import until
 
 
 def open_store(folder, migrations=MIGRATIONS):
-    return closing(Store(folder, migrations, system_clock))
+    return closing(Store(Sqlite(folder, migrations), system_clock))
 
 
 def run_sql(path, statement):
@@ -31,9 +35,15 @@ def scribble_on_a_page(path):
     path.write_bytes(content)
 
 
+def is_shared(name, kind, parents):
+    """PostgreSQL has some tables of its own."""
+    return kind != "table" or not name.startswith(("procrastinate_", "commits"))
+
+
 def test_the_migrations_build_the_tables_that_the_code_expects(tree):
     with tree.app.store.transaction() as tx:
-        assert compare_metadata(MigrationContext.configure(tx.connection), metadata) == []
+        context = MigrationContext.configure(tx.connection, opts={"include_name": is_shared})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_commits_are_durable_and_private(tmp_path):
@@ -42,15 +52,15 @@ def test_commits_are_durable_and_private(tmp_path):
             tx.connection.scalar(sa.text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")
         ]
     assert pragmas == ["wal", 2]
-    assert store.path.parent.stat().st_mode & 0o077 == 0
+    assert store.database.path.parent.stat().st_mode & 0o077 == 0
 
 
 def test_an_older_store_is_migrated_and_keeps_its_rows(tmp_path):
     with open_store(tmp_path / "data", MIGRATIONS[:1]) as old:
-        run_sql(old.path, "INSERT INTO events VALUES (7, 'ask.created', '2027-01-01 00:00:00', '{}')")
+        run_sql(old.database.path, "INSERT INTO events VALUES (7, 'ask.created', '2027-01-01 00:00:00', '{}')")
     with open_store(tmp_path / "data") as store:
         assert store.read_now(events.latest_id) == 7
-        assert run_sql(store.path, "SELECT count(*) FROM jobs") == [(0,)]
+        assert run_sql(store.database.path, "SELECT count(*) FROM jobs") == [(0,)]
 
 
 def test_several_first_uses_at_once_make_one_store(tmp_path):
@@ -62,6 +72,7 @@ def test_several_first_uses_at_once_make_one_store(tmp_path):
         assert list(pool.map(use, range(4))) == [0] * 4
 
 
+@pytest.mark.one_machine
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
@@ -79,7 +90,7 @@ def test_several_first_uses_at_once_make_one_store(tmp_path):
 def test_a_damaged_or_newer_database_is_refused_and_left_untouched(tree, harm, message):
     tree.add_job()
     tree.close()
-    path = tree.app.store.path
+    path = tree.app.store.database.path
     harm(path)
     before = path.read_bytes()
     with pytest.raises(StoreError, match=message):
@@ -91,6 +102,35 @@ def test_a_data_folder_that_cannot_be_made_is_explained(tmp_path):
     (tmp_path / "data").write_text("a file")
     with pytest.raises(StoreError, match="cannot keep data in"):
         open_store(tmp_path / "data")
+
+
+async def test_writes_that_share_a_commit_stand_or_fail_alone(tree):
+    store, gate = tree.app.store, threading.Event()
+
+    def remember(tx, name, error=None):
+        state.remember(tx, "test", name, True)
+        if error:
+            raise error
+        return name
+
+    blocking = asyncio.create_task(store.write(lambda tx: gate.wait(30)))
+    group = [("first",), ("failed", Invalid("no")), ("refused", NotAllowed("no")), ("dropped",), ("last",)]
+    writes = [asyncio.create_task(store.write(remember, *each)) for each in group]
+    await asyncio.sleep(0)
+    writes[3].cancel()
+    gate.set()
+    await blocking
+    outcomes = await asyncio.gather(*writes, return_exceptions=True)
+    assert [type(each) for each in outcomes] == [str, Invalid, NotAllowed, asyncio.CancelledError, str]
+    assert set(tree.read(state.recall_all, "test", "")) == {"first", "refused", "last"}
+
+
+async def test_a_commit_wakes_only_those_whom_it_concerns(tree):
+    store, asks = tree.app.store, tree.app.asks
+    first, second = tree.open_ask(), tree.open_ask()
+    waits = {topic: store.changes.next(topic) for topic in (first.id, second.id, "events", "jobs.next_run_at")}
+    await store.write(asks.cancel, first.id, OPERATOR)
+    assert {topic for topic, event in waits.items() if event.is_set()} == {first.id, "events"}
 
 
 async def test_a_commit_by_another_process_wakes_the_daemon(tree):

@@ -59,7 +59,8 @@ class ManualClock:
 
 
 class Worktree:
-    def __init__(self, path, clock=system_clock):
+    def __init__(self, path, clock=system_clock, store=""):
+        self.store_table = store
         self.path = path
         self.config_path = path / "sayso.toml"
         self.clock = clock
@@ -69,7 +70,7 @@ class Worktree:
         self.configure()
 
     def configure(self, *tables, listen="127.0.0.1:0", server="", accounts=("", "")):
-        text = [f'[server]\nlisten = "{listen}"', server, _PEOPLE.format(*accounts), *tables]
+        text = [f'[server]\nlisten = "{listen}"', server, self.store_table, _PEOPLE.format(*accounts), *tables]
         self.config_path.write_text("\n".join(text))
         self.close()
         self.app = App(read_config(self.config_path), self.clock)

@@ -51,9 +51,9 @@ class Journal(AbstractCapability[Turn]):
     async def start(self) -> tuple[str | None, Conversation | None]:
         """The prompt and the history to run with."""
         turn, store, stretch = self.turn, self.turn.context.store, self.turn.context.stretch
-        saved = await store.read(checkpoints.load, stretch, turn.name)
+        saved = await store.read_eventually(checkpoints.load, stretch, turn.name)
         if saved is None:
-            carried = None if turn.name else await store.read(checkpoints.carried, stretch)
+            carried = None if turn.name else await store.read_eventually(checkpoints.carried, stretch)
             return turn.prompt, ConversationTypeAdapter.validate_json(carried) if carried else None
         conversation = ConversationTypeAdapter.validate_json(saved.state)
         self._saved_responses = len(_responses(conversation.messages))
@@ -90,7 +90,7 @@ class Journal(AbstractCapability[Turn]):
             await context.store.write_eventually(
                 transcript.record_request, self.turn, node.request, ctx.messages
             )
-            await context.store.read(transcript.check_limits, self.turn)
+            await context.store.read_eventually(transcript.check_limits, self.turn)
         elif Agent.is_call_tools_node(node):
             await context.recorder.flush()
             await context.store.write_eventually(transcript.record_response, self.turn, node.model_response)

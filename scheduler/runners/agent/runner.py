@@ -11,8 +11,9 @@ from pydantic_ai.exceptions import (
     UsageLimitExceeded,
 )
 
+from gateway.asks.models import Ask
 from gateway.clock import format_instant
-from gateway.store import Row
+from gateway.store import Row, Tx
 from gateway.text import clip, one_line
 from scheduler import memory, sessions, views
 from scheduler.runners.agent import loop, transcript
@@ -54,12 +55,12 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
         (_ending(row), outcome.output) if isinstance(outcome, Finished) else ("failed", outcome.reason)
     )
     note = f"Run {format_instant(context.store.clock())}: {ending}\n{clip(words.strip(), 500)}"
-    previous = memory.summary_in(memory.read(config, stretch.job))
+    previous = memory.summary_in(await context.store.read_eventually(memory.read, config, stretch.job))
     summary = f"{previous[-(memory.LONGEST_SUMMARY - len(note) - 2) :]}\n\n{note}"
     asks = await context.store.read_eventually(context.asks.of_run, stretch.run_id)
     try:
-        await context.store.read(transcript.check_limits, turn)
-        entries = await context.store.read(sessions.entries_of_run, stretch.run_id)
+        await context.store.read_eventually(transcript.check_limits, turn)
+        entries = await context.store.read_eventually(sessions.entries_of_run, stretch.run_id)
         told = [
             f"{each.kind} {each.detail.get('tool') or ''}".strip() + f": {clip(each.text, 1000)}"
             for each in entries
@@ -74,7 +75,12 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
             "could not summarise %s: %s", stretch.run_id, one_line(config.secrets.redact(repr(error)), 200)
         )
     finally:
-        memory.write(config, stretch.job, summary, asks)
+        await context.store.write_eventually(_remember, context, summary, asks)
+
+
+def _remember(tx: Tx, context: Context, summary: str, asks: list[Ask]) -> None:
+    if context.stretch.is_held(tx):
+        memory.write(tx, context.config, context.stretch.job, summary, asks)
 
 
 def _cause(error: AgentRunError) -> str:

@@ -153,7 +153,9 @@ async def _change(run: RunContext[Turn], file: Path, edit: Callable[[str], str])
 
 
 def _diff(before: str, after: str) -> str:
-    lines = difflib.unified_diff(before.split("\n"), after.split("\n"), "before", "after", lineterm="")
+    lines = difflib.unified_diff(
+        (before.split("\n") if before else []), after.split("\n"), "before", "after", lineterm=""
+    )
     return "\n".join(line.replace("\r", "␍") for line in lines)
 
 

@@ -82,7 +82,7 @@ async def audit(run: RunContext[Turn], decision: str, **detail: str) -> None:
 async def recorded(run: RunContext[Turn], work: Callable[[], Awaitable[str]]) -> str:
     """What `work` gave or refused the first time. The world may have changed, but the history must not."""
     context, name = run.deps.context, call_name(run)
-    result = await context.store.read(context.ledger.result_of, context.stretch, name)
+    result = await context.store.read_eventually(context.ledger.result_of, context.stretch, name)
     if result is None:
         _preface.set("")
         try:

@@ -50,7 +50,7 @@ async def ask_either(
         return await ask(run, question, context, options)
 
     async def work() -> str:
-        await lead.context.store.read(transcript.check_limits, lead)
+        await lead.context.store.read_eventually(transcript.check_limits, lead)
         parts = (
             f"Your own task: {lead.prompt}",
             f"You handed this to a sub-agent: {run.deps.prompt}",

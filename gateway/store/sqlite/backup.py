@@ -10,17 +10,17 @@ from pathlib import Path
 
 from gateway.errors import Invalid, NotFound, StoreError
 from gateway.files import write_atomically
-from gateway.store import sqlite
-from gateway.store.upgrade import ensure_current
+from gateway.store.sqlite import driver
+from gateway.store.sqlite.database import FILE_NAME
+from gateway.store.sqlite.upgrade import ensure_current
 
-_DATABASE = "sayso.db"
 _STAYING = ("*.lock", ".gitignore", ".sayso-*", "before-restore-*")
-_NOT_ARCHIVED = (*_STAYING, f"{_DATABASE}*", "sayso.new*", "orphaned-*", "bin")
+_NOT_ARCHIVED = (*_STAYING, f"{FILE_NAME}*", "sayso.new*", "orphaned-*", "bin")
 
 
 def back_up(data: Path, target: Path) -> int:
     """Of one moment, without holding up a writer. Gives the number of files beside the database."""
-    database = data / _DATABASE
+    database = data / FILE_NAME
     if not database.exists():
         raise NotFound(
             f"there is no data in {data} to back up; run this where the config is, or give --config"
@@ -28,10 +28,10 @@ def back_up(data: Path, target: Path) -> int:
     if target.resolve().is_relative_to(data.resolve()):
         raise Invalid(f"{target} is inside the data that it would save; choose a place outside {data}")
     with _draft_in(target.parent, f"cannot write {target}") as draft:
-        with closing(sqlite.connect(draft, "rw")) as copy:
-            with sqlite.explained(database), closing(sqlite.connect(database, "ro")) as source:
+        with closing(driver.connect(draft, "rw")) as copy:
+            with driver.explained(database), closing(driver.connect(database, "ro")) as source:
                 source.backup(copy)
-                sqlite.verify(copy, database)
+                driver.verify(copy, database)
             count = _pack(copy, data)
         draft.replace(target)
     return count
@@ -48,12 +48,12 @@ def restore(backup: Path, data: Path, aside: Path, migrations: Sequence[Path]) -
             present.rename(aside / present.name)
         for name, content in files.items():
             write_atomically(data / name, content)
-        draft.rename(data / _DATABASE)
+        draft.rename(data / FILE_NAME)
     return len(files)
 
 
 def holds_data(data: Path) -> bool:
-    return (data / _DATABASE).exists()
+    return (data / FILE_NAME).exists()
 
 
 def _pack(copy: sqlite3.Connection, data: Path) -> int:
@@ -77,8 +77,8 @@ def _pack(copy: sqlite3.Connection, data: Path) -> int:
 
 def _unpack(draft: Path, backup: Path) -> dict[str, bytes]:
     try:
-        with closing(sqlite.connect(draft, "rw")) as copy:
-            sqlite.verify(copy, backup)
+        with closing(driver.connect(draft, "rw")) as copy:
+            driver.verify(copy, backup)
             files: dict[str, bytes] = dict(copy.execute("SELECT name, data FROM sqlar"))
             copy.execute("DROP TABLE sqlar")
         if any(Path(name).is_absolute() or ".." in Path(name).parts for name in files):
@@ -95,7 +95,7 @@ def _draft_in(folder: Path, failure: str) -> Iterator[Path]:
     """A private, empty file from which a rename reaches `folder`."""
     try:
         with tempfile.TemporaryDirectory(prefix=".sayso-", dir=folder) as scratch:
-            draft = Path(scratch, _DATABASE).absolute()
+            draft = Path(scratch, FILE_NAME).absolute()
             draft.touch(0o600)
             yield draft
     except (OSError, sqlite3.Error) as error:

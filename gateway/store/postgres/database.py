@@ -1,0 +1,112 @@
+"""PostgreSQL as the store's database.
+
+Writers take turns on one advisory lock, as they do on SQLite's file. So the same code is right on both, and
+events become visible in the order of their ids.
+"""
+
+import uuid
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NoReturn
+
+import sqlalchemy as sa
+import tenacity
+
+from gateway.errors import StoreError
+from gateway.store import migrating
+from gateway.store.postgres.driver import Server, lock_key
+from gateway.store.postgres.locks import Locks
+
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# Read committed, so that each statement sees what the lock's last holder wrote.
+_BEGIN_WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock_key('writer')})"
+_CHANNEL = "sayso_changes"
+_SIGN_OFF = sa.text(
+    "WITH forgotten AS (DELETE FROM commits WHERE at < now() - interval '10 minutes') "
+    f"INSERT INTO commits VALUES (:id, now()) RETURNING pg_notify('{_CHANNEL}', :topics)"
+)
+_LONGEST_NOTIFICATION = 7900
+_DOUBT_SECONDS = 60
+_QUIET_SECONDS = 5
+
+
+class Postgres:
+    def __init__(self, url: str, patience: float, migrations: Sequence[Path]) -> None:
+        self.server = Server(url, patience)
+        self.name = self.server.name
+        self.engine = self.server.create_engine()
+        self.locks = Locks(self.server, self.engine)
+        with self.explained(), self.engine.connect() as connection:
+            self._ensure_current(connection, migrations)
+
+    def explained(self) -> AbstractContextManager[None]:
+        return self.server.explained()
+
+    def begin(self, connection: sa.Connection, *, read_only: bool) -> None:
+        connection.exec_driver_sql(_BEGIN_READING if read_only else _BEGIN_WRITING)
+
+    def commit(self, connection: sa.Connection, topics: Collection[str]) -> None:
+        if not topics:
+            connection.commit()
+            return
+        commit_id, listed = uuid.uuid4(), " ".join(topics)
+        fits = len(listed.encode()) < _LONGEST_NOTIFICATION
+        connection.execute(_SIGN_OFF, {"id": commit_id, "topics": listed if fits else ""})
+        try:
+            connection.commit()
+        except sa.exc.DBAPIError:
+            # The connection may have broken after the commit. Then trying again would do it all twice.
+            if not self._has_committed(commit_id):
+                raise
+
+    async def watch(self, announce: Callable[[Collection[str] | None], None]) -> NoReturn:
+        with self.explained():
+            async with await self.server.session() as session:
+                await session.execute(f"LISTEN {_CHANNEL}")
+                announce(None)  # for what we missed while we were not listening
+                while True:
+                    async for notification in session.notifies(timeout=_QUIET_SECONDS):
+                        announce(notification.payload.split() or None)
+                    await session.execute("SELECT 1")
+
+    def verify(self) -> None:
+        for setting in ("fsync", "synchronous_commit"):
+            if self._ask(f"SHOW {setting}") == "off":
+                raise StoreError(f"{self.name} has {setting} off, so a crash can lose decisions; turn it on")
+
+    def size(self) -> int:
+        return int(self._ask("SELECT pg_database_size(current_database())"))
+
+    def _ask(self, query: str) -> str:
+        with self.explained(), self.engine.connect() as connection:
+            return str(connection.exec_driver_sql(query).scalar())
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(sa.exc.OperationalError),
+        stop=tenacity.stop_after_delay(_DOUBT_SECONDS),
+        wait=tenacity.wait_fixed(0.2),
+        reraise=True,
+    )
+    def _has_committed(self, commit_id: uuid.UUID) -> bool:
+        with self.engine.connect() as connection:
+            self.begin(connection, read_only=False)  # Once we have the lock, that transaction is over.
+            return bool(
+                connection.scalar(sa.text("SELECT true FROM commits WHERE id = :id"), {"id": commit_id})
+            )
+
+    def _ensure_current(self, connection: sa.Connection, migrations: Sequence[Path]) -> None:
+        def is_current() -> bool:
+            if not connection.exec_driver_sql("SELECT to_regclass('alembic_version')").scalar():
+                return False
+            version = connection.exec_driver_sql("SELECT max(version_num) FROM alembic_version").scalar()
+            if not (version and connection.exec_driver_sql("SELECT to_regclass('asks')").scalar()):
+                raise StoreError(f"the database {self.name} is another program's; give Sayso an empty one")
+            return migrating.is_current(version, migrations, self.name)
+
+        if not is_current():
+            unhurried = "SET LOCAL idle_in_transaction_session_timeout = '5min'; SET LOCAL lock_timeout = 0"
+            connection.exec_driver_sql(_BEGIN_WRITING.replace(";", f"; {unhurried};", 1))
+            if not is_current():  # Another process may have been first.
+                migrating.migrate(connection, migrations)
+            connection.commit()

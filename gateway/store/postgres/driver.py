@@ -1,0 +1,89 @@
+"""How we connect to PostgreSQL, and what its failures mean."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.types.string import StrDumperUnknown
+
+from gateway.errors import ConfigError, Invalid, StoreError
+from gateway.text import one_line
+
+_BUSY_SECONDS = 30
+_FAULTS_OF_OURS = (psycopg.IntegrityError, psycopg.errors.SyntaxError)
+_FAULTS_OF_A_VALUE = (psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
+
+
+class _WithoutNul(StrDumperUnknown):
+    """PostgreSQL's text cannot hold that character."""
+
+    def dump(self, obj: str) -> Any:
+        return super().dump(obj.replace("\0", "\ufffd"))
+
+
+class Server:
+    def __init__(self, url: str, patience: float) -> None:
+        """`patience` is how long a frozen or vanished process may keep a lock."""
+        try:
+            given = conninfo_to_dict(url)
+        except psycopg.Error:  # Its message would quote the password.
+            raise ConfigError(
+                "store.url cannot be read; write postgresql://USER:PASSWORD@HOST/DATABASE, "
+                "with special characters percent-encoded"
+            ) from None
+        self.patience = patience
+        self.name = f"postgresql://{given.get('host', '')}/{given.get('dbname', '')}"
+        limit = math.ceil(patience * 1000)
+        settings = {
+            "idle_in_transaction_session_timeout": limit,
+            "tcp_user_timeout": limit,
+            "lock_timeout": limit + _BUSY_SECONDS * 1000,
+            "client_encoding": "UTF8",
+        }
+        options = [str(given.get("options", "")), *(f"-c {name}={value}" for name, value in settings.items())]
+        defaults: dict[str, Any] = {"application_name": "sayso", "connect_timeout": 5, "keepalives_idle": 5}
+        defaults |= {"keepalives_interval": 2, "tcp_user_timeout": 15_000}
+        self.conninfo = make_conninfo("", **defaults | given | {"options": " ".join(options).strip()})
+
+    def create_engine(self) -> sa.Engine:
+        return sa.create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, together with their lock.
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+
+    async def session(self) -> psycopg.AsyncConnection[Any]:
+        return await psycopg.AsyncConnection.connect(self.conninfo, autocommit=True)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, psycopg.Error) as error:
+            cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+            if isinstance(cause, _FAULTS_OF_OURS):
+                raise
+            detail = one_line(str(cause).partition("\n")[0], 300)
+            if isinstance(cause, _FAULTS_OF_A_VALUE):
+                raise Invalid(f"the database cannot hold a value ({detail}); use a smaller one") from None
+            raise StoreError(
+                f"the database {self.name} cannot be used: {detail}. "
+                "Check that PostgreSQL is up, and `url` under [store]"
+            ) from None
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(self.conninfo)
+        connection.adapters.register_dumper(str, _WithoutNul)
+        return connection
+
+
+def lock_key(name: str) -> int:
+    """Advisory locks are numbered. Other programs that share the database will not pick these numbers."""
+    return int.from_bytes(sha256(f"sayso:{name}".encode()).digest()[:7])

@@ -1,0 +1,1 @@
+"""The store of one machine: a file in the data folder."""

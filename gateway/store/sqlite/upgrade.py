@@ -1,0 +1,58 @@
+"""Creating, checking and migrating the database file."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from gateway.locks import file_lock
+from gateway.store import migrating
+from gateway.store.sqlite import driver
+
+# Checking reads every page. In a larger file, damage is reported when a query meets it.
+_CHECK_ON_OPEN_BELOW = 64 * 2**20
+
+
+def ensure_current(path: Path, folders: Sequence[Path]) -> None:
+    if path.exists() and _is_sound_and_current(path, folders):
+        return
+    with file_lock(path.with_name("migrate.lock"), wait=True):
+        if not path.exists():
+            _create(path, folders)
+        elif not _is_sound_and_current(path, folders):
+            _migrate(path, folders)
+
+
+def _is_sound_and_current(path: Path, folders: Sequence[Path]) -> bool:
+    """Raises StoreError if it is not sound."""
+    if path.stat().st_size == 0:
+        raise driver.damaged(path, "the file is empty")
+    with closing(driver.connect(path, "ro")) as connection:
+        (version,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
+        if version is None:
+            raise driver.damaged(path, "it names no format")
+        is_current = migrating.is_current(version, folders, path)
+        if not is_current or path.stat().st_size < _CHECK_ON_OPEN_BELOW:
+            driver.verify(connection, path)
+    return is_current
+
+
+def _create(path: Path, folders: Sequence[Path]) -> None:
+    # Built aside and moved into place: then a file without our tables is always damage, never a new store.
+    draft = path.with_suffix(".new")
+    for leftover in [*path.parent.glob(f"{draft.name}*"), *path.parent.glob(f"{path.name}-*")]:
+        leftover.rename(leftover.with_name(f"orphaned-{leftover.name}"))
+    draft.touch(0o600)
+    _migrate(draft, folders)
+    with closing(driver.connect(draft, "rw")) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")
+    draft.rename(path)
+
+
+def _migrate(path: Path, folders: Sequence[Path]) -> None:
+    engine = driver.create_engine(path)
+    try:
+        with engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            migrating.migrate(connection, folders)
+    finally:
+        engine.dispose()

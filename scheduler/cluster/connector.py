@@ -1,0 +1,52 @@
+"""Procrastinate's connection, made to outlast an outage.
+
+Left to itself, its worker stops at the first failed query, and its heartbeat with it, though its runs go on.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any, LiteralString, TypeVar
+
+import psycopg
+from procrastinate import PsycopgConnector
+from procrastinate.connector import Notify
+from procrastinate.exceptions import ConnectorException
+
+T = TypeVar("T")
+
+_PAUSE_SECONDS = 0.5
+_OUTAGES = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+
+
+class PatientConnector(PsycopgConnector):
+    def __init__(self, conninfo: str) -> None:
+        # Short waits, since the pool's own pauses between attempts double.
+        super().__init__(conninfo=conninfo, min_size=0, max_size=4, timeout=3, reconnect_timeout=1)
+        self.is_leaving = False
+
+    async def execute_query_async(self, query: LiteralString, **arguments: Any) -> None:
+        try:
+            await self._patiently(partial(super().execute_query_async, query, **arguments))
+        except ConnectorException as error:
+            # Finishing a ticket that has been withdrawn meanwhile.
+            if not isinstance(error.__cause__, psycopg.errors.RaiseException):
+                raise
+
+    async def execute_query_one_async(self, query: LiteralString, **arguments: Any) -> Any:
+        return await self._patiently(partial(super().execute_query_one_async, query, **arguments))
+
+    async def execute_query_all_async(self, query: LiteralString, **arguments: Any) -> Any:
+        return await self._patiently(partial(super().execute_query_all_async, query, **arguments))
+
+    async def listen_notify(self, on_notification: Notify, channels: Iterable[str]) -> None:
+        await self._patiently(partial(super().listen_notify, on_notification, list(channels)))
+
+    async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await attempt()
+            except ConnectorException as error:
+                if self.is_leaving or not isinstance(error.__cause__, _OUTAGES):
+                    raise
+            await asyncio.sleep(_PAUSE_SECONDS)

@@ -1,0 +1,64 @@
+"""The stretches that this process is working on, and stopping them."""
+
+import asyncio
+from collections.abc import Collection
+from typing import NoReturn
+
+from sqlalchemy import select
+
+from gateway.store import Store, Tx
+from scheduler.queue import Claim
+from scheduler.stretch import Stretch
+from scheduler.tables import runs
+from scheduler.worker import Worker
+
+
+class UnderWay:
+    def __init__(self, store: Store, worker: Worker) -> None:
+        self._store = store
+        self._worker = worker
+        self._stretches: dict[asyncio.Task[None], tuple[Stretch, asyncio.Event]] = {}
+        self._interrupting = False
+
+    def __len__(self) -> int:
+        return len(self._stretches)
+
+    @property
+    def jobs(self) -> list[str]:
+        return [stretch.job for stretch, _ in self._stretches.values()]
+
+    def start(self, claim: Claim, tasks: asyncio.TaskGroup) -> asyncio.Task[None]:
+        stop = asyncio.Event()
+        if self._interrupting:
+            stop.set()
+        task = tasks.create_task(self._worker.advance(claim, stop))
+        self._stretches[task] = (claim.stretch, stop)
+        task.add_done_callback(self._stretches.pop)
+        return task
+
+    async def stop_the_superseded(self, tick: float) -> NoReturn:
+        """A run may be cancelled from anywhere, or be given to another worker while this one is frozen."""
+
+        async def look() -> None:
+            if ours := list(self._stretches.values()):
+                current = await self._store.read(_current_marks, [stretch.run_id for stretch, _ in ours])
+                for stretch, stop in ours:
+                    if (stretch.run_id, stretch.number) not in current:
+                        stop.set()
+
+        await self._store.keep_up(look, tick, runs.name)
+
+    async def drain(self, grace: float) -> None:
+        """They get a moment to park or end, and are then interrupted."""
+        if self._stretches:
+            await asyncio.wait(self._stretches, timeout=grace)
+        self._interrupting = True
+        for _, stop in self._stretches.values():
+            stop.set()
+        if self._stretches:
+            await asyncio.wait(self._stretches)
+
+
+def _current_marks(tx: Tx, run_ids: Collection[str]) -> set[tuple[str, int]]:
+    held = (runs.c.id.in_(run_ids), runs.c.status == "running", runs.c.token_hash.is_not(None))
+    return {(run.id, run.stretch) for run in tx.rows(select(runs.c.id, runs.c.stretch).where(*held))}

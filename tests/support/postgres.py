@@ -1,0 +1,81 @@
+"""A real PostgreSQL server in a temporary folder."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+from gateway.store.postgres.database import Postgres
+from operator_api.app import MIGRATIONS
+
+PASSWORD = "correct-horse-battery"
+
+
+def store_table(url, worker_timeout=20):
+    return f'[store]\nurl = "{url}"\nworker_timeout = {worker_timeout}\n'
+
+
+def _programs():
+    found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
+    assert found, "PostgreSQL's server programs are missing; on Debian: apt-get install postgresql"
+    return Path(found).parent
+
+
+class PostgresServer:
+    def __init__(self, *, durable):
+        self._settings = "" if durable else "-c fsync=off"
+        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self._folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
+        self._numbers = count()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+    def __enter__(self):
+        (self._folder / "password").write_text(PASSWORD)
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--no-sync", "-U", "sayso", "--pwfile=password", "--auth=password", "-E", "UTF8")
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        if (self._folder / "data" / "postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k '' {self._settings}"
+        self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
+
+    def stop(self):
+        """As in a crash: no connection is told, and the next start recovers from the log."""
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def url(self, database):
+        return f"postgresql://sayso:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def empty_database(self, template="template0"):
+        name = f"test_{next(self._numbers)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.url(name)
+
+    def migrated_database(self):
+        return self.empty_database(self._migrated)
+
+    @cached_property
+    def _migrated(self):
+        url = self.empty_database()
+        Postgres(url, 10, MIGRATIONS).engine.dispose()
+        return url.rpartition("/")[2]
+
+    def _run(self, program, *arguments):
+        command = [_programs() / program, "-D", "data", *arguments]
+        done = subprocess.run(command, cwd=self._folder, user=self._user, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
