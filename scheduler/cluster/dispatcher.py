@@ -38,7 +38,7 @@ class ClusterDispatcher:
         self._config = config
         self._store = store
         self._queue = queue
-        self._queues = queues
+        self._queues = list(queues)
         self._tickets = tickets
         self._under_way = UnderWay(store, worker)
         self._connector = PatientConnector(conninfo)
@@ -86,6 +86,8 @@ class ClusterDispatcher:
         except ConnectorException as error:
             if not self._connector.is_leaving:
                 raise StoreError(f"the queue cannot be used: {error.__cause__}") from None
+        if not self._connector.is_leaving:
+            raise StoreError("the queue's worker has stopped; the log above says why")
 
     async def _advance(self, share: Share, tasks: asyncio.TaskGroup) -> None:
         claim = await self._store.write_eventually(self._claim, share)

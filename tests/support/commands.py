@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -79,13 +80,19 @@ class Commands:
         assert result.status == 0, result
         return result.out
 
-    async def serve(self, **environment):
-        daemon = await self.start("serve", **environment)
+    async def serve(self, *options, **environment):
+        daemon = await self.start("serve", *options, **environment)
         daemon.url = (await daemon.says(r"listening on (http://[\d.:]+)"))[1]
         return daemon
+
+    async def worker(self, *options, **environment):
+        worker = await self.start("worker", *options, **environment)
+        await worker.says("taking runs from")
+        return worker
 
     async def stop_all(self):
         for process in self._children:
             with suppress(ProcessLookupError):
                 process.terminate()
+                process.send_signal(signal.SIGCONT)
             await process.wait()

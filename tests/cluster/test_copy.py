@@ -1,0 +1,60 @@
+import pytest
+
+from gateway import events
+from scheduler import memory
+from tests.fakes.model import call
+from tests.support.postgres import store_table
+from tests.support.waiting import until
+from tests.support.worktree import ANA, ONLY_ANA, ManualClock, Worktree, agent_table, telegram_table
+
+pytestmark = pytest.mark.cluster
+
+SCRIPT = "set -e; sayso step build -- sh -c 'echo built >> builds'; sayso ask --approval Ship?; echo shipped"
+
+
+@pytest.fixture
+async def moving(tmp_path):
+    tree = Worktree(tmp_path, ManualClock())
+    yield tree
+    await tree.finish()
+
+
+async def test_parked_runs_go_on_in_postgresql_from_the_messages_already_sent(
+    moving, postgres, sayso, telegram, model
+):
+    tables = (telegram_table(telegram), agent_table(model), ONLY_ANA)
+    moving.configure(*tables)
+    model.will(call("ask", question="Which region?"), "Released.")
+    await moving.start()
+    moving.add_job("script", command=SCRIPT)
+    moving.add_job("agent", prompt="Release.")
+    moving.add_job("gated", require_approval=True)
+    moving.add_job("retrying", command="[ $SAYSO_ATTEMPT = 2 ]")
+    moving.add_job("removed", approval="manual")
+    moving.operate("remove", "removed")
+    parked = {"script": "waiting_answer", "agent": "waiting_answer", "gated": "waiting_approval"}
+    for name, status in (parked | {"retrying": "backoff"}).items():
+        await moving.run_is(status, name)
+    await until(lambda: all(ask.deliveries[0].sent_at for ask in moving.asks()))
+    moving.write(memory.keep, moving.app.config, "agent", "Last time it was eu-west.")
+    url = postgres.empty_database()
+    assert "stop it first" in (await sayso.run("store", "copy", url)).err
+    await moving.stop()
+    before = moving.read(events.after, 0), moving.asks(), [moving.run(name) for name in parked]
+
+    assert "Copied 4 jobs, 4 runs, 3 asks" in await sayso.ok("store", "copy", url)
+    assert "has been used" in (await sayso.run("store", "copy", url)).err
+    moving.store_table = store_table(url)
+    moving.configure(*tables)
+    assert (moving.read(events.after, 0), moving.asks(), [moving.run(name) for name in parked]) == before
+    assert moving.read(memory.read, moving.app.config, "agent") == "Last time it was eu-west."
+
+    await moving.start()
+    moving.add_job("new")
+    moving.advance(3600)
+    telegram.press(ANA, await telegram.message("Ship?"), "Approve")
+    telegram.press(ANA, await telegram.message("Run gated?"), "Approve")
+    telegram.say(ANA, "eu-west", reply_to=await telegram.message("Which region?"))
+    for name in (*parked, "retrying", "new"):
+        await moving.run_is("verified", name)
+    assert (moving.lines("builds"), model.results()) == (["built"], ["eu-west"])
