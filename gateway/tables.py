@@ -61,6 +61,7 @@ asks = Table(
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant),
     Column("closed_at", Instant),
+    Column("collected_at", Instant),
     UniqueConstraint("requester", "idempotency_key"),
     CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name="closed"),
     Index("ix_asks_status", "status", "seq"),

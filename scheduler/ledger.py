@@ -73,6 +73,18 @@ class Ledger:
             tx, stretch, next(key for key in keys if not _used_up(tx, stretch, key)), request, step
         )
 
+    def ask_from_agent(self, tx: Tx, stretch: Stretch, request: AskRequest) -> Ask:
+        """An agent goes on where it stopped. Once it has heard an outcome, the same words are a new ask."""
+        for occurrence in count(1):
+            key = f"agent:{request.digest()}:{occurrence}"
+            entry = tx.row(
+                run_asks.select().where(run_asks.c.run_id == stretch.run_id, run_asks.c.key == key)
+            )
+            unheard = entry is None or (entry.waiting and entry.stretch == stretch.number)
+            if unheard or (entry and self._asks.latest(tx, entry.ask_id).status == "pending"):
+                break
+        return self.ask(tx, stretch, key, request)
+
     def look_at(self, tx: Tx, stretch: Stretch, ask_id: str) -> Ask:
         """A script that has fetched the outcome itself has no need to start again for it."""
         ask = self._asks.get(tx, ask_id, stretch.requester.id)

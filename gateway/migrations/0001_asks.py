@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
+        sa.Column("collected_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name=op.f("ck_asks_closed")),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_asks")),
         sa.UniqueConstraint("id", name=op.f("uq_asks_id")),

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from gateway.asks import tickets
 from gateway.asks.models import Ask, AskQuery, AskRequest, MoreTime, Response
+from gateway.asks.tickets import Collected
+from gateway.errors import Invalid
 from gateway.fields import Duration, Filled, Input, Page, Text
 from gateway.store.changes import wait_for
 from operator_api.http.callers import Call
@@ -22,6 +25,10 @@ class Idempotency(Input):
 
 class Origin(Input):
     step: Text = Field("", max_length=1000, description="Inside a run: the step that is asking.")
+    reuse: bool = Field(
+        False,
+        description="Give the ask with the same content, if it is open or its outcome is still unheard.",
+    )
 
 
 class Wait(Input):
@@ -32,6 +39,14 @@ class Wait(Input):
 async def create_ask(call: Call, body: AskRequest, headers: Idempotency, query: Origin) -> Ask:
     """Ask for an approval or an answer."""
     app, caller = call.app, call.caller
+    if query.reuse and headers.key:
+        raise Invalid(
+            "an ask is known either by its content or by a key; drop `reuse` or the Idempotency-Key"
+        )
+    if query.reuse and caller.stretch:
+        return await app.store.write(app.ledger.ask_from_agent, caller.stretch, body)
+    if query.reuse:
+        return await app.store.write(tickets.open_or_reuse, app.asks, body, caller.requester)
     if caller.stretch:
         return await app.store.write(
             app.ledger.ask_from_script, caller.stretch, body, headers.key, query.step
@@ -57,6 +72,12 @@ async def get_ask(call: Call, id: str, query: Wait) -> Ask:
             break
         await wait_for(changed, deadline - time.monotonic())
     return await app.store.write(app.ledger.look_at, call.caller.stretch, id) if call.caller.stretch else ask
+
+
+@routes("POST", "/v1/asks/{id}/collect", "admin", "ask")
+async def collect_ask(call: Call, id: str) -> Collected:
+    """Take the outcome of one's own ask, following `replaced_by`. After that, `reuse` asks anew."""
+    return await call.app.store.write(tickets.collect, call.app.asks, id, call.caller.requester)
 
 
 @routes("POST", "/v1/asks/{id}/answer", "admin")

@@ -1,0 +1,34 @@
+"""The HTTP API, as the tools call it."""
+
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from anyio import to_thread
+
+from gateway.errors import Invalid
+from operator_api.cli.client import Client
+
+Json = dict[str, Any]
+
+
+class Api:
+    def __init__(self, client: Client) -> None:
+        self.run_id = client.run_id
+        self._client = client
+
+    async def call(self, method: str, path: str, body: Json | None = None) -> Any:
+        request = partial(self._client.call, method, path, body, timeout=20)
+        return await to_thread.run_sync(request, abandon_on_cancel=True)
+
+
+def segment(name: str) -> str:
+    """A model's text as one part of a path, so that it can never name another route."""
+    if not name.strip(". \t\r\n"):
+        raise Invalid(f"{name!r} is no name or id")
+    return quote(name.strip(), safe="", errors="replace")
+
+
+def given(**fields: object) -> Json:
+    """Models fill in what they mean to leave out with an empty value."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

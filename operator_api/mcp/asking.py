@@ -1,0 +1,143 @@
+"""Tools for asking people."""
+
+import time
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import anyio
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from operator_api.cli.client import Unreachable
+from operator_api.mcp.api import Api, Json, given, segment
+from operator_api.mcp.outcomes import Outcome, outcome_of
+
+_USUAL_WAIT = 45  # Some hosts give a tool one minute.
+_PROGRESS_EVERY = 10
+
+Question = Annotated[str, Field(description="One short question.")]
+Action = Annotated[str, Field(description="What you want to do, in one line.")]
+Background = Annotated[str, Field(description="What they need to know; they cannot see this conversation.")]
+Options = Annotated[list[str] | None, Field(description="Answers to choose from. They may write their own.")]
+Arguments = Annotated[
+    dict[str, Any] | None, Field(description="The exact values you would act on. The approver may edit them.")
+]
+Policy = Annotated[str, Field(description="The Sayso policy that says who is asked. Usually left out.")]
+Expiry = Annotated[str, Field(description="When the ask lapses, such as 30m or 2d. Default: the policy's.")]
+Ticket = Annotated[str, Field(description="From ask_person or request_approval.")]
+Wait = Annotated[
+    float, Field(ge=0, le=3600, description="How long this call waits before it gives a ticket.")
+]
+
+
+class Asking:
+    """For an agent that stays alive while it waits."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.tools: list[Callable[..., Any]] = [
+            self.ask_person,
+            self.request_approval,
+            self.wait_for_answer,
+            self.withdraw_ask,
+        ]
+
+    async def ask_person(
+        self,
+        call: Context,
+        question: Question,
+        context: Background = "",
+        options: Options = None,
+        policy: Policy = "",
+        expires_in: Expiry = "",
+        wait_seconds: Wait = _USUAL_WAIT,
+    ) -> Outcome:
+        """Ask a person a question, on their phone or wherever they are. Gives the answer, or else a ticket
+        for wait_for_answer. Repeating the call while you wait does not ask twice."""
+        ask = await _open(self._api, _question(question, context, options, policy, expires_in))
+        return await self._outcome(call, ask, wait_seconds)
+
+    async def request_approval(
+        self,
+        call: Context,
+        action: Action,
+        context: Background = "",
+        arguments: Arguments = None,
+        policy: Policy = "",
+        expires_in: Expiry = "",
+        wait_seconds: Wait = _USUAL_WAIT,
+    ) -> Outcome:
+        """Ask a person for a yes or no before you do something risky. Go ahead only on the status
+        "approved", which covers one action. Gives the decision, or else a ticket for wait_for_answer.
+        Repeating the call while you wait does not ask twice."""
+        ask = await _open(self._api, _approval(action, context, arguments, policy, expires_in))
+        return await self._outcome(call, ask, wait_seconds)
+
+    async def wait_for_answer(
+        self, call: Context, ticket: Ticket, wait_seconds: Wait = _USUAL_WAIT
+    ) -> Outcome:
+        """Keep waiting for a question or an approval that is pending. Call it as often as it takes."""
+        return await self._outcome(call, await self._latest(segment(ticket)), wait_seconds)
+
+    async def withdraw_ask(self, ticket: Ticket) -> Outcome:
+        """Withdraw a question or an approval that you no longer need, so that nobody spends time on it."""
+        ask = await self._latest(segment(ticket))
+        await self._api.call("POST", f"/v1/asks/{ask['id']}/cancel")
+        return await self._collect(ask)
+
+    async def _outcome(self, call: Context, ask: Json, seconds: float) -> Outcome:
+        start = time.monotonic()
+        while ask["status"] == "pending" and (waited := time.monotonic() - start) < seconds:
+            await call.report_progress(waited, seconds, f"Waiting for an answer to {ask['id']}")
+            try:
+                ask = await self._latest(ask["id"], min(seconds - waited, _PROGRESS_EVERY))
+            except Unreachable:  # The ask is stored, so it outlasts a restart of the server.
+                await anyio.sleep(0.5)
+        return outcome_of(ask) if ask["status"] == "pending" else await self._collect(ask)
+
+    async def _latest(self, ask_id: str, wait: float = 0) -> Json:
+        ask: Json = await self._api.call("GET", f"/v1/asks/{ask_id}?wait={wait:.3f}")
+        return await self._latest(ask["replaced_by"]) if ask["replaced_by"] else ask
+
+    async def _collect(self, ask: Json) -> Outcome:
+        collected = await self._api.call("POST", f"/v1/asks/{ask['id']}/collect")
+        return outcome_of(collected["ask"], reported_before=collected["collected_before"])
+
+
+class AskingInRun:
+    """For an agent that Sayso started. It ends its turn, and the run parks."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.tools: list[Callable[..., Any]] = [self.ask_person, self.request_approval]
+
+    async def ask_person(
+        self, question: Question, context: Background = "", options: Options = None, expires_in: Expiry = ""
+    ) -> Outcome:
+        """Ask a person a question, and then end your turn. You will be resumed with the answer.
+        That can take days, which costs nothing."""
+        request = _question(question, context, options, "", expires_in)
+        return outcome_of(await _open(self._api, request), in_run=True)
+
+    async def request_approval(
+        self, action: Action, context: Background = "", arguments: Arguments = None, expires_in: Expiry = ""
+    ) -> Outcome:
+        """Ask a person for a yes or no before you do something risky, and then end your turn without
+        doing it. You will be resumed with the decision. A yes covers one action."""
+        request = _approval(action, context, arguments, "", expires_in)
+        return outcome_of(await _open(self._api, request), in_run=True)
+
+
+def _question(title: str, body: str, options: list[str] | None, policy: str, timeout: str) -> Json:
+    details = given(body=body, options=options, policy=policy, timeout=timeout)
+    return {"kind": "question", "title": title, "allow_other": True, **details}
+
+
+def _approval(title: str, body: str, arguments: Json | None, policy: str, timeout: str) -> Json:
+    details = given(body=body, arguments=arguments, policy=policy, timeout=timeout)
+    return {"kind": "approval", "title": title, **details}
+
+
+async def _open(api: Api, request: Json) -> Json:
+    ask: Json = await api.call("POST", "/v1/asks?reuse=true", request)
+    return ask

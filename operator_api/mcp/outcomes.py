@@ -1,0 +1,69 @@
+"""How an ask stands, put so that a model knows what to do next."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from operator_api.mcp.api import Json
+
+_WAIT = (
+    "Nobody has decided yet, so do not go ahead. Call wait_for_answer with this ticket to keep waiting, "
+    "or do other work first. The ask stays open, even for days."
+)
+_PARK = (
+    "The ask is recorded and nobody has decided yet, so do not go ahead. End your turn now, without "
+    "waiting, polling or asking again. You will be resumed with the outcome."
+)
+_UNDELIVERED = " So far no message with it has reached anyone; it is in Sayso's inbox and `sayso asks list`."
+_USED = (
+    "This approval was reported before, and it covers one action. If that action has been taken, "
+    "call request_approval again before you repeat it."
+)
+
+
+class Outcome(BaseModel):
+    ticket: str
+    status: str = Field(description="pending, approved, rejected, answered, expired or cancelled.")
+    next: str = Field(description="What to do now.")
+    answer: str | None
+    arguments: dict[str, Any] | None = Field(description="What was approved, with any edits.")
+    decided_by: list[str]
+    comment: str | None
+    reported_before: bool
+
+
+def outcome_of(ask: Json, *, in_run: bool = False, reported_before: bool = False) -> Outcome:
+    status = ask["status"]
+    decisions = {
+        "approved": ask["decisions"],
+        "rejected": ask["decisions"][-1:],
+        "answered": ask["decisions"],
+    }
+    deciding = decisions.get(status, [])
+    return Outcome(
+        ticket=ask["id"],
+        status=status,
+        next=_USED if reported_before and status == "approved" else _advice(ask, in_run),
+        answer=ask["answer"],
+        arguments=ask["arguments"] if status == "approved" else None,
+        decided_by=ask["approved_by"] if status == "approved" else [each["person"] for each in deciding],
+        comment="\n".join(each["comment"] for each in deciding if each["comment"]) or ask["reason"],
+        reported_before=reported_before,
+    )
+
+
+def _advice(ask: Json, in_run: bool) -> str:
+    match ask["status"]:
+        case "pending":
+            return _PARK if in_run else _WAIT + (_UNDELIVERED if ask["undelivered"] else "")
+        case "approved" if ask["edited_by"]:
+            return (
+                f"Approved with edits by {ask['edited_by']}. Go ahead once, with these arguments, not yours."
+            )
+        case "approved":
+            return "Approved. Go ahead once, with exactly what you described."
+        case "answered":
+            return "Go on with this answer."
+        case "rejected":
+            return "Rejected. Do not do it, by this or any other means, and do not ask the same again."
+    return f"The ask is {ask['status']} and nobody decided. That is not a yes."
