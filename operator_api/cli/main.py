@@ -14,22 +14,9 @@ from gateway.errors import Invalid, SaysoError
 from gateway.text import visible
 
 _COMMANDS = (
-    *("init", "pair", "doctor"),
-    *(
-        "serve",
-        "worker",
-        "demo",
-        "inbox",
-        "jobs",
-        "runs",
-        "sessions",
-        "asks",
-        "ask",
-        "step",
-        "grants",
-        "audit",
-    ),
-    *("schedule", "events", "channels", "tokens", "backup", "restore", "store", "import"),
+    *("init", "pair", "doctor", "serve", "worker", "demo", "inbox"),
+    *("jobs", "runs", "sessions", "asks", "ask", "step", "mcp", "grants", "audit", "schedule"),
+    *("events", "channels", "tokens", "backup", "restore", "store", "import"),
 )
 _MODULES = {"import": "moving_in"}
 

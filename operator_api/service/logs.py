@@ -59,6 +59,6 @@ def start_logging(secrets: Secrets, *, quiet: bool, as_json: bool = False) -> No
     logging.captureWarnings(True)
     for ours in ("gateway", "connectors", "scheduler", "operator_api"):
         logging.getLogger(ours).setLevel(logging.WARNING if quiet else logging.INFO)
-    # These print a traceback for a malformed request or reply, which we report in our own words.
-    for noisy in ("aiohttp.server", "telegram"):
+    # These print a traceback for a malformed request or a lost connection, which we report in our own words.
+    for noisy in ("aiohttp.server", "telegram", "psycopg"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL + 1)
