@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Mapping
@@ -32,6 +33,16 @@ class Client:
             urllib.request.ProxyHandler({} if _LOOPBACK.match(self._url) else None)
         )
 
+    def _open(self, request: urllib.request.Request, timeout: float | None) -> Any:
+        """A run waits out its store's outage, or a step that ended meanwhile would count as cut off."""
+        while True:
+            try:
+                return self._opener.open(request, timeout=timeout)
+            except urllib.error.HTTPError as error:
+                if not (self.run_id and error.code == 503):
+                    raise
+            time.sleep(1)
+
     def call(
         self,
         method: str,
@@ -49,7 +60,7 @@ class Client:
                 method=method,
             )
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
-            with self._opener.open(request, timeout=timeout) as response:
+            with self._open(request, timeout) as response:
                 return json.load(response)
         except urllib.error.HTTPError as error:
             ours = error.headers.get_content_type() == "application/problem+json"

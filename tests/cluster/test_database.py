@@ -63,7 +63,9 @@ def test_a_wrong_url_is_explained_without_its_password(postgres, cli, tmp_path, 
 
 @pytest.mark.parametrize("scheme", ["postgres", " PostgreSQL", "postgresql+psycopg"])
 def test_the_usual_spellings_of_the_url_work(postgres, cli, tmp_path, scheme):
-    (tmp_path / "sayso.toml").write_text(store_table(postgres.migrated_database().replace("postgresql", scheme)))
+    (tmp_path / "sayso.toml").write_text(
+        store_table(postgres.migrated_database().replace("postgresql", scheme))
+    )
     assert cli("jobs", "list", "--json") == []
 
 
@@ -133,13 +135,17 @@ async def test_a_commit_whose_connection_breaks_is_reported_as_it_turned_out(pos
         url = postgres.migrated_database().replace(f":{postgres.port}/", f":{port}/")
         with closing(Store(await asyncio.to_thread(Postgres, url, 10, MIGRATIONS), system_clock)) as store:
             armed.set()
-            (outcome,) = await asyncio.gather(store.write(state.remember, "c", "n", 1), return_exceptions=True)
+            (outcome,) = await asyncio.gather(
+                store.write(state.remember, "c", "n", 1), return_exceptions=True
+            )
             assert not armed.is_set()
             assert isinstance(outcome, StoreError) != arrives
             assert await store.read(state.recall, "c", "n") == (1 if arrives else None)
 
 
-async def test_in_an_outage_the_api_says_503_and_a_step_that_ends_meanwhile_counts(cluster, own_postgres, sayso):
+async def test_in_an_outage_the_api_says_503_and_a_step_that_ends_meanwhile_counts(
+    cluster, own_postgres, sayso
+):
     ask = cluster.open_ask()
     headers = {"Authorization": f"Bearer {cluster.token('admin', 'ana')}"}
     step = "touch begun; until [ -e go ]; do sleep 0.05; done; echo once >> effects"

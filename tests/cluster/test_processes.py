@@ -88,7 +88,9 @@ async def test_one_server_talks_to_telegram_and_another_takes_over(cluster, says
     second = await sayso.serve()
     for number in range(5):
         cluster.add_job(f"job-{number}", require_approval=True)
-    await until(lambda: len(cluster.asks()) == 5 and all(each.deliveries[0].sent_at for each in cluster.asks()))
+    await until(
+        lambda: len(cluster.asks()) == 5 and all(each.deliveries[0].sent_at for each in cluster.asks())
+    )
     assert "telegram" not in second.err
     first.process.send_signal(fate)
     await second.says("telegram: connected")

@@ -38,7 +38,9 @@ class Approver:
                 async with self._http.get(f"{url}/v1/asks?status=pending") as listing:
                     pending = (await listing.json())["items"]
                 for ask in pending:
-                    async with self._http.post(f"{url}/v1/asks/{ask['id']}/answer", json=self._answer(ask)) as said:
+                    async with self._http.post(
+                        f"{url}/v1/asks/{ask['id']}/answer", json=self._answer(ask)
+                    ) as said:
                         self.acknowledged[ask["id"]] = (await said.json())["status"]
             await asyncio.sleep(0.2)
 
@@ -90,13 +92,19 @@ async def test_every_run_ends_every_decision_stands_and_no_step_runs_twice(clust
         approving.cancel()
 
     assert Counter(run.status for name in names for run in cluster.runs(name)) == {"verified": RUNS}
-    assert Counter(cluster.lines("effects")) == {f"{name}:{step}": 1 for name in names for step in ("before", "after")}
-    closings = [each for each in cluster.read(events.after, 0, 10**6) if each.type in ("ask.approved", "ask.answered")]
+    assert Counter(cluster.lines("effects")) == {
+        f"{name}:{step}": 1 for name in names for step in ("before", "after")
+    }
+    closings = [
+        each for each in cluster.read(events.after, 0, 10**6) if each.type in ("ask.approved", "ask.answered")
+    ]
     assert Counter(each.data["title"] for each in closings if each.type == "ask.approved") == {
         f"Ship {name}?": 1 for name in names
     }
     assert len(approver.acknowledged) > RUNS * 0.9
-    assert approver.acknowledged.items() <= {each.data["id"]: each.data["status"] for each in closings}.items()
+    assert (
+        approver.acknowledged.items() <= {each.data["id"]: each.data["status"] for each in closings}.items()
+    )
     for survivor in (servers[1], frozen, replacement):
         assert (await survivor.signal(signal.SIGTERM)).status == 0
         assert "Traceback" not in survivor.err

@@ -11,8 +11,8 @@ from alembic.migration import MigrationContext
 
 from gateway import events
 from gateway.clock import system_clock
-from gateway.errors import Invalid, NotAllowed, StoreError
 from gateway.delivery import state
+from gateway.errors import Invalid, NotAllowed, StoreError
 from gateway.people import OPERATOR
 from gateway.store import Store, metadata
 from gateway.store.sqlite.database import Sqlite
@@ -57,7 +57,9 @@ def test_commits_are_durable_and_private(tmp_path):
 
 def test_an_older_store_is_migrated_and_keeps_its_rows(tmp_path):
     with open_store(tmp_path / "data", MIGRATIONS[:1]) as old:
-        run_sql(old.database.path, "INSERT INTO events VALUES (7, 'ask.created', '2027-01-01 00:00:00', '{}')")
+        run_sql(
+            old.database.path, "INSERT INTO events VALUES (7, 'ask.created', '2027-01-01 00:00:00', '{}')"
+        )
     with open_store(tmp_path / "data") as store:
         assert store.read_now(events.latest_id) == 7
         assert run_sql(store.database.path, "SELECT count(*) FROM jobs") == [(0,)]
@@ -128,7 +130,9 @@ async def test_writes_that_share_a_commit_stand_or_fail_alone(tree):
 async def test_a_commit_wakes_only_those_whom_it_concerns(tree):
     store, asks = tree.app.store, tree.app.asks
     first, second = tree.open_ask(), tree.open_ask()
-    waits = {topic: store.changes.next(topic) for topic in (first.id, second.id, "events", "jobs.next_run_at")}
+    waits = {
+        topic: store.changes.next(topic) for topic in (first.id, second.id, "events", "jobs.next_run_at")
+    }
     await store.write(asks.cancel, first.id, OPERATOR)
     assert {topic for topic, event in waits.items() if event.is_set()} == {first.id, "events"}
 

@@ -70,7 +70,13 @@ class Worktree:
         self.configure()
 
     def configure(self, *tables, listen="127.0.0.1:0", server="", accounts=("", "")):
-        text = [f'[server]\nlisten = "{listen}"', server, self.store_table, _PEOPLE.format(*accounts), *tables]
+        text = [
+            f'[server]\nlisten = "{listen}"',
+            server,
+            self.store_table,
+            _PEOPLE.format(*accounts),
+            *tables,
+        ]
         self.config_path.write_text("\n".join(text))
         self.close()
         self.app = App(read_config(self.config_path), self.clock)
