@@ -25,7 +25,7 @@ def backup(
     json: Json = False,
 ) -> None:
     """Save the database, and the jobs' task and memory files. The daemon may be running."""
-    path = path.expanduser().absolute()
+    path = path.expanduser().resolve()
     if path.is_dir():
         path /= f"sayso-{system_clock():%Y%m%dT%H%M%SZ}.db"
     if path.exists() and not force:
@@ -36,4 +36,4 @@ def backup(
         output.print_json({"path": path, "bytes": size, "files": files})
     else:
         output.say(f"Saved the database and {plural(files, 'file')} to {path} ({decimal(size)}).")
-        output.say("The config is not in it. To go back to it, use `sayso restore`.")
+        output.say("`sayso restore` brings it back. The config is not in it; keep a copy of that too.")

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from gateway.config import Config
+from gateway.config.load import FILE_NAME
 from gateway.config.settings import ServerSettings
 from gateway.errors import Conflict, Invalid
 from operator_api.app import config_path
@@ -65,6 +66,8 @@ def init(
     To keep a secret out of the file and your shell's history, export it and give '${NAME}', in single quotes.
     """
     path = config_path(ctx.obj)
+    if path.is_dir():
+        raise Invalid(f"{path} is a folder; name the file, as in --config {path / FILE_NAME}")
     if path.exists() and not force:
         raise Conflict(f"{path} exists; edit it, or give --force to replace it")
     answers = Answers(

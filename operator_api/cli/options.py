@@ -28,4 +28,6 @@ Limit = Annotated[int, typer.Option(min=1, max=10**9, help="Show at most this ma
 
 
 def commands(help: str | None = None) -> typer.Typer:
-    return typer.Typer(help=help, add_completion=False, no_args_is_help=help is not None)
+    if help is None:  # Passed on, it would hide the docstring of the group's callback.
+        return typer.Typer(add_completion=False)
+    return typer.Typer(help=help, add_completion=False, no_args_is_help=True)

@@ -131,7 +131,7 @@ async def _until_settled(app: App, key: str, stop: asyncio.Event) -> Invitation:
         if invitation.settled:
             return invitation
         expired = invitation.expires_at <= app.store.clock()
-        if stop.is_set() or (expired and not invitation.claim):
+        if (stop.is_set() or expired) and not invitation.claim:  # Once pressed, it is seen through.
             await app.store.write(pairing.withdraw, key)
             raise SaysoError(
                 f"the link {'has expired' if expired else 'is withdrawn'}; run this again for a new one"

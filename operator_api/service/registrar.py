@@ -50,9 +50,9 @@ class Registrar:
             )
             await self._inbox.reply(claim, f"You were not paired: {cause}. Ask whoever sent you the link.")
             return self._app.config.secrets.redact(str(error))
-        await self._reloader.reload()
         await self._inbox.reply(
             claim, f"You are paired as {invitation.person}. Approvals and questions arrive here."
         )
+        await self._reloader.reload()  # It sends them what waits, so it follows the greeting.
         await self._inbox.reachable_again(claim.address)
         return None

@@ -1,5 +1,6 @@
 """Operator commands, with no daemon."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -210,3 +211,9 @@ def test_ask_and_step_load_no_database_model_or_chat_library():
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "operator_api.cli.options" in loaded
     assert not loaded & {"sqlalchemy", "alembic", "pydantic_ai", "telegram", "slack_sdk", "aiohttp"}
+
+
+def test_the_help_describes_every_command(cli):
+    rows = [line.strip("│ ").split() for line in cli("--help").out.splitlines() if re.match(r"│ [a-z]", line)]
+    assert {"pair", "channels", "import"} <= {row[0] for row in rows}
+    assert [row for row in rows if len(row) == 1] == []

@@ -79,3 +79,9 @@ def test_in_a_terminal_it_asks_hides_the_token_and_asks_again_after_a_slip(cli, 
     )
     assert hidden == [True, True, False, False, False]
     assert ("is not a bot token" in result.err, "sayso pair telegram ana" in result.out) == (True, True)
+
+
+def test_a_folder_given_as_the_config_is_left_alone(cli, tmp_path):
+    mode = tmp_path.stat().st_mode
+    assert "is a folder" in cli("--config", str(tmp_path), "init", "--force", expect=2).err
+    assert tmp_path.stat().st_mode == mode

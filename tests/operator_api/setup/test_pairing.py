@@ -42,6 +42,7 @@ async def test_a_new_person_is_written_down_is_sent_what_waits_and_can_decide_at
     assert "paired as cat" in await answer_to_start(telegram, CAT, code)
     telegram.press(CAT, await telegram.message("Deploy?", CAT), "Approve")
     assert (await tree.closed(ask)).decisions[0].person == "cat"
+    assert "paired as" in next(each.text for each in telegram.messages if each.chat == CAT)
     assert (account_of(tree, "cat"), "# Ours." in tree.config_path.read_text()) == (str(CAT), True)
     assert not any(code.encode() in file.read_bytes() for file in tree.path.glob(".sayso/sayso.db*"))
 
@@ -69,6 +70,7 @@ async def test_a_group_anothers_account_and_a_broken_config_pair_nobody(tree, te
 
 async def test_a_new_account_replaces_the_old_one(tree, telegram, invite):
     assert "paired as" in await answer_to_start(telegram, CAT, invite("ana"))
+    await until(lambda: tree.event_types("config.reloaded"))
     assert not tree.app.config.directory.identify("telegram", str(ANA)).known
 
 
