@@ -15,6 +15,7 @@ from gateway.store import Row, Tx
 from gateway.tables import deliveries, events
 
 _DECISIONS = ("ask.voted", "ask.approved", "ask.rejected", "ask.answered")
+_MESSAGES = {"ask": "sent", "notice": "notified", "reminder": "reminded"}
 
 
 class Record(View):
@@ -43,15 +44,16 @@ def records(tx: Tx, since: datetime | None = None) -> Iterator[Record]:
 
 def _messages(tx: Tx, since: datetime | None) -> Iterator[dict[str, Any]]:
     sent = select(deliveries).where(
-        deliveries.c.purpose.in_(("ask", "reminder")), deliveries.c.sent_at.is_not(None)
+        deliveries.c.purpose.in_(_MESSAGES),
+        deliveries.c.ask_id.is_not(None),
+        deliveries.c.sent_at.is_not(None),
     )
     for row in tx.connection.execute(
         (sent.where(deliveries.c.sent_at >= since) if since else sent).order_by(deliveries.c.sent_at)
     ):
-        action = "sent" if row.purpose == "ask" else "reminded"
         yield {
             "at": row.sent_at,
-            "action": action,
+            "action": _MESSAGES[row.purpose],
             **_picked(row._asdict(), "ask_id", "person", "channel", "address"),
         }
 
@@ -106,7 +108,7 @@ def _decision(ask: dict[str, Any]) -> dict[str, Any]:
     detail = _joined(
         ask["answer"],
         latest["comment"],
-        latest["grant"] and f"with a grant for the {latest['grant']}",
+        latest["grant"] and f"chose a grant for the {latest['grant']}",
         edited and f"edited by {edited} from {to_json(ask['original_arguments']).decode()}",
     )
     return _picked(latest, "person", "channel") | {"detail": detail, "body": ask["body"] if edited else None}

@@ -16,6 +16,7 @@ from gateway.text import one_line
 Arguments = dict[str, JsonValue]
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+_STRAIGHT_QUOTES = str.maketrans("“”„", '"""')
 
 
 class Editing(View):
@@ -70,14 +71,24 @@ def sole_text(arguments: Mapping[str, JsonValue]) -> str | None:
 
 def typed_changes(arguments: Arguments, text: str) -> Arguments:
     """A sole text is replaced by what was typed. Other arguments take a JSON object of those to change."""
-    try:
-        changes = {name: text} if (name := sole_text(arguments)) else from_json(text, allow_inf_nan=False)
-    except ValueError as error:
+    if not text.strip():
+        raise Invalid("nothing was decided: that edit is empty")
+    changes: object
+    if name := sole_text(arguments):
+        # Forms and mail end lines with CRLF, which a shell would take for part of the command.
+        changes = {name: text if "\r" in str(arguments[name]) else text.replace("\r\n", "\n")}
+    elif (changes := json_object(text) or json_object(text.translate(_STRAIGHT_QUOTES))) is None:
         example = json.dumps({next(iter(arguments)): "new value"})
-        raise Invalid(
-            f"nothing was decided: that edit is not JSON ({error}). Write for example {example}"
-        ) from None
+        raise Invalid(f"nothing was decided: that edit is not a JSON object. Write for example {example}")
     return validated(Response, {"decision": "approve", "arguments": changes}).arguments or {}
+
+
+def json_object(text: str) -> Arguments | None:
+    try:
+        found = from_json(text, allow_inf_nan=False)
+    except (ValueError, TypeError):  # The second is for text that is not Unicode.
+        return None
+    return found if isinstance(found, dict) else None
 
 
 def _joined(context: str, rest: str) -> str:

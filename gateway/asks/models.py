@@ -208,18 +208,28 @@ class Ask(View):
             where = {each.person: each.channel for each in self.decisions}
             by = listed([f"{person} via {where[person]}" for person in self.approved_by])
             edited = f", with edits by {self.edited_by}" if self.edited_by else ""
-            return f"approved by {by}{edited}" + (f", {GRANT_WORDS[self.granted]}" if self.granted else "")
+            return f"approved by {by}{edited}{self._reach}"
         if self.status == "expired" and self.approved_by:
-            return f"expired at {self.progress}"
+            return f"expired at {self.tally(self.approved_by)}"
         if self.status == "expired":
             return "expired before it reached anyone" if self.undelivered else "expired with no answer"
         return "replaced after an edit" if self.replaced_by else self.status
 
     @property
+    def _reach(self) -> str:
+        """Whoever wanted a grant must learn whether there is one."""
+        if self.granted:
+            return f", {GRANT_WORDS[self.granted]}"
+        wishes = {each.person: each.grant for each in self.decisions}
+        wanted = any(wishes[person] for person in self.approved_by)
+        return ", this once, as too few chose the same grant" if wanted else ""
+
+    @property
     def remark(self) -> str | None:
         """The words that came with the outcome."""
         if self.status == "approved":
-            return "\n".join(each.comment for each in self.decisions if each.comment) or None
+            counted = (each for each in self.decisions if each.person in self.approved_by)
+            return "\n".join(each.comment for each in counted if each.comment) or None
         return self.decisions[-1].comment if self.status == "rejected" else self.answer or self.reason
 
     @property

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic_core import to_json
+
 from gateway.asks import arguments
 from gateway.asks.arguments import Editing
 from gateway.asks.models import AskRequest, Requester, ToolRequest
@@ -62,7 +64,7 @@ def edited(row: Row, changes: arguments.Arguments, person: str, secrets: Secrets
     if secrets.redact_within(changes) != changes:
         raise Invalid("nothing was decided: that edit holds one of Sayso's own secrets; take it out")
     after, editing = row.arguments | changes, Editing(**row.editing)
-    if after == row.arguments:
+    if to_json(after) == to_json(row.arguments):  # To Python, true is 1.
         return {}
     editing.check(after)
     return {

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from gateway.asks.models import Ask
-from gateway.asks.views import barred
+from gateway.asks.views import ask_row, barred
 from gateway.clock import earliest
 from gateway.delivery import outbox, wording
 from gateway.people import Destination, Directory, Policy
@@ -45,7 +45,7 @@ def remind(tx: Tx, ask: Ask) -> None:
 
 
 def escalations_due(tx: Tx, row: Row, policy: Policy) -> int:
-    age = (tx.now - row.created_at).total_seconds()
+    age = (tx.now - _first_asked_at(tx, row)).total_seconds()
     return max(int(row.escalations), sum(stage.after <= age for stage in policy.stages[1:]))
 
 
@@ -54,11 +54,19 @@ def reschedule(tx: Tx, row: Row, policy: Policy, **values: Any) -> Row:
     after = row._asdict() | values
     escalation: datetime | None = None
     for stage in policy.stages[after["escalations"] + 1 :][:1]:
-        escalation = row.created_at + timedelta(seconds=stage.after)
+        escalation = _first_asked_at(tx, row) + timedelta(seconds=stage.after)
     due = earliest(after["expires_at"], after["remind_at"], escalation)
     return (
         tx.update(asks, asks.c.id == row.id, due_at=due, **values)[0] if values or due != row.due_at else row
     )
+
+
+def _first_asked_at(tx: Tx, row: Row) -> datetime:
+    """An edit puts off no escalation."""
+    while row.replaces:
+        row = ask_row(tx, row.replaces)
+    created_at: datetime = row.created_at
+    return created_at
 
 
 def _routes(row: Row, policy: Policy) -> Iterator[list[Destination]]:

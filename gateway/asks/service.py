@@ -191,7 +191,7 @@ class Asks:
         return self._view(tx, row)  # The event may have added deliveries.
 
     def _approve(self, tx: Tx, ask: Ask, actor: Actor, response: Response) -> Ask:
-        if response.grant and response.grant not in ask.grants:
+        if response.grant and not (response.grant in ask.grants and self._policy(ask).grant_lifetime):
             raise Invalid("nothing was decided: this ask offers no such grant. Approve or reject it")
         if response.arguments is not None and (edit := self._edit(tx, ask, actor, response.arguments)):
             if not actor.owner and ask.quorum > 1:
@@ -207,10 +207,8 @@ class Asks:
         _record_decision(tx, ask, actor, response)
         if not decided:
             return self._changed(tx, ask, "ask.voted")
-        backers = [
-            wish for wish in (wishes | {actor.person: response.grant}).values() if wish == response.grant
-        ]
-        granted = response.grant if actor.owner or len(backers) >= ask.quorum else None
+        backers = list((wishes | {actor.person: response.grant}).values()).count(response.grant)
+        granted = response.grant if actor.owner or backers >= ask.quorum else None
         closed = self._close(tx, ask, "approved", approved_by=people, granted=granted)
         if granted:
             offer = Offer(**ask_row(tx, ask.id).offers[granted])

@@ -130,6 +130,8 @@ class Courier:
         if isinstance(result, Sent):
             return result
         error_text = self._secrets.redact(result.error).replace(outgoing.key, "[secret]")
+        if isinstance(outgoing, ShowAsk | ShowChange) and outgoing.link:
+            error_text = error_text.replace(outgoing.link, "[link]")
         result = replace(result, error=one_line(visible(error_text), 500))
         verdict = "will retry" if isinstance(result, Retry) else "gave up"
         log.warning("could not send to %s:%s (%s): %s", *lane, verdict, result.error)

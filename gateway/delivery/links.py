@@ -6,17 +6,15 @@ from gateway.people import Actor, Directory
 from gateway.store import Row, Tx
 from gateway.tables import deliveries
 
+_RECIPIENT = ("ask_id", "channel", "address", "person")
+
 
 def for_delivery(tx: Tx, public_url: str | None, delivery: Row) -> str | None:
     """A person's link needs no sign-in, so a shared place gets one that does."""
     if public_url is None:
         return None
-    secret = tx.value(
-        select(deliveries.c.link).where(
-            *(deliveries.c[name] == getattr(delivery, name) for name in ("ask_id", "channel", "address")),
-            deliveries.c.link.is_not(None),
-        )
-    )
+    same = (deliveries.c[name] == getattr(delivery, name) for name in _RECIPIENT)
+    secret = tx.value(select(deliveries.c.link).where(*same, deliveries.c.link.is_not(None)))
     return f"{public_url}/a/{secret}" if secret else f"{public_url}/inbox/asks/{delivery.ask_id}"
 
 

@@ -95,7 +95,8 @@ def adopt(tx: Tx, ask_id: str, at: Destination, message: str) -> None:
     status = tx.value(select(asks.c.status).where(asks.c.id == ask_id))
     if status is None or ask_shown_in(tx, at.channel, message):
         return
-    copy = _insert(tx, at, purpose="ask", status="sent", ask_id=ask_id, message=message, attempts=1)
+    sent = {"status": "sent", "sent_at": tx.now, "attempts": 1}
+    copy = _insert(tx, at, purpose="ask", ask_id=ask_id, message=message, **sent)
     if status != "pending":
         _follow_up(tx, "outcome", copy)
 

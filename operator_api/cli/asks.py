@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.asks.arguments import typed_changes
+from gateway.asks.arguments import Arguments, json_object, typed_changes
 from gateway.asks.models import Ask, AskQuery, MoreTime, Response
 from gateway.delivery import wording
 from gateway.fields import validated
@@ -65,8 +65,7 @@ def approve(
     changes = None
     if edit is not None:
         app = open_app(ctx)
-        arguments = app.store.read_now(app.asks.get, ask_id).arguments
-        changes = typed_changes(arguments, edit) if arguments else {}
+        changes = _changes(app.store.read_now(app.asks.get, ask_id).arguments, edit)
     _respond(ctx, ask_id, person, json, decision="approve", comment=comment, arguments=changes, grant=grant)
 
 
@@ -104,6 +103,14 @@ def cancel(ctx: typer.Context, ask_id: AskId, person: As = None, json: Json = Fa
     _report(app.store.write_now(app.asks.cancel, ask_id, decider(app, person) if person else OPERATOR), json)
 
 
+def _changes(arguments: Arguments | None, edit: str) -> Arguments:
+    if not arguments:
+        return {}
+    # This edit is approved unseen, so JSON that names a sole text must not become that text.
+    named = json_object(edit)
+    return named if named and named.keys() == arguments.keys() else typed_changes(arguments, edit)
+
+
 def _respond(ctx: typer.Context, ask_id: str, person: str | None, json: bool, **response: object) -> None:
     app = open_app(ctx)
     _report(
@@ -116,6 +123,6 @@ def _report(ask: Ask, json: bool) -> None:
     if json:
         output.print_json(ask)
     elif ask.status == "pending":
-        output.say(f"{ask.id} is still pending. {'. '.join(wording.standing(ask))}.")
+        output.say(". ".join([f"{ask.id} is still pending", *wording.standing(ask)]) + ".")
     else:
         output.say(f"{ask.id} {ask.summary}")

@@ -54,17 +54,22 @@ class TelegramPeer(Peer):
         return Handle(person, await self.fake.message(text, self.ids[person]))
 
     async def approve(self, message):
-        self.fake.press(self.ids[message.person], message.inner, data=f"{self.tree.asks()[0].id}:approve")
+        ask_id = message.inner.text.split()[-1]  # A closed ask has no buttons, but a slow phone shows them.
+        self.fake.press(self.ids[message.person], message.inner, data=f"{ask_id}:approve")
+
+    async def press(self, message, label):
+        self.fake.press(self.ids[message.person], message.inner, data=message.inner.button(label))
+
+    def texts(self, person):
+        return [each.text for each in self.fake.messages if each.chat == self.ids[person]]
 
     async def reply(self, message, text):
         self.fake.say(self.ids[message.person], text, reply_to=message.inner)
 
     async def shows(self, message, text):
-        def seen():
-            in_chat = [each.text for each in self.fake.messages if each.chat == self.ids[message.person]]
-            return "\n".join([*in_chat, *self.fake.toasts.values()])
-
-        await until(lambda: text in seen(), text)
+        await until(
+            lambda: text in "\n".join([*self.texts(message.person), *self.fake.toasts.values()]), text
+        )
 
     def refuse(self):
         self.fake.blocked |= {ANA, BEN}
@@ -90,6 +95,13 @@ class SlackPeer(Peer):
     async def approve(self, message):
         await self.fake.press(self.ids[message.person], message.inner, message.button)
 
+    async def press(self, message, label):
+        await self.fake.press(self.ids[message.person], message.inner, message.inner.buttons[label])
+
+    def texts(self, person):
+        direct = slack_ids.direct(self.ids[person])
+        return [each.text for each in self.fake.messages if each.channel == direct]
+
     async def reply(self, message, text):
         await self.fake.say(self.ids[message.person], text, thread=message.inner)
 
@@ -107,7 +119,13 @@ class EmailPeer(Peer):
         return Handle(person, await self.post.mail(text, f"{person}@example.test"))
 
     async def approve(self, message):
-        self.post.append(mail.tap(message.inner, "Approve"))
+        await self.press(message, "Approve")
+
+    async def press(self, message, label):
+        self.post.append(mail.tap(message.inner, label))
+
+    def texts(self, person):
+        return [text for text, sent in self.post.smtp.texts if sent["To"] == f"{person}@example.test"]
 
     async def reply(self, message, text):
         self.post.append(mail.reply(message.inner, text))
@@ -134,6 +152,8 @@ class WebhookPeer(Peer):
         def words(event):
             data = event["data"]
             by = [f"{data['status']} by {each['person']}" for each in data.get("decisions", ())]
+            by += [f"extended by {each['person']}" for each in data.get("extensions", ())]
+            by += [f"{len(data['approved_by'])} of {data['quorum']}"] if event["type"] == "ask.voted" else []
             return " ".join(
                 [*map(str, data.values()), f"{data.get('job')} {data['status']}", *by, *self.told]
             ).lower()

@@ -8,6 +8,7 @@ from connectors.api import Retry
 from gateway.errors import ConfigError
 from tests.connectors import peers
 from tests.support.waiting import until
+from tests.support.worktree import person
 
 HOSTILE = "<b>&amp; <!channel> `x` *y* =?utf-8?q?=0ABcc:_eve?= </pre>"
 
@@ -26,6 +27,7 @@ def peer(request, tmp_path, monkeypatch):
 
 
 async def start(tree, peer, *tables, approvers='["ana", "ben"]'):
+    """Keys at the start of the first table are the policy's."""
     await tree.stop()
     policy = f'[policies.default]\napprovers = {approvers}\nchannels = ["{peer.policy_channel}"]'
     tree.configure(peer.table, policy, *tables, accounts=peer.accounts)
@@ -51,6 +53,19 @@ async def test_each_approver_is_asked_the_first_decides_and_a_late_one_is_told_w
     await peer.approve(bens)
     await peer.shows(bens, "already approved by ana")
     assert len(tree.ask(ask).decisions) == 1
+
+
+async def test_a_vote_and_a_later_deadline_are_shown_and_the_copy_still_works(tree, peer):
+    await start(tree, peer, "quorum = 2")
+    ask = tree.open_ask(timeout="1h")
+    anas, bens = await peer.shown("Deploy?", "ana"), await peer.shown("Deploy?", "ben")
+    await all_sent(tree, ask)
+    await peer.approve(anas)
+    await peer.shows(bens, "1 of 2")
+    tree.write(tree.app.asks.extend, ask.id, person("ana"))
+    await peer.shows(bens, "extended by ana")
+    await peer.approve(bens)
+    assert (await tree.closed(ask)).approved_by == ["ana", "ben"]
 
 
 async def test_an_answer_goes_to_its_own_ask_after_a_restart_and_must_fit_it(tree, peer):

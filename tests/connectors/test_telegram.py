@@ -2,12 +2,11 @@
 
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from connectors.telegram import render
-from gateway.asks.models import Ask, Decision
 from gateway.delivery import health
 from gateway.people import OPERATOR
+from tests.connectors.large_asks import LINK, large_asks
 from tests.fakes import telegram_html
 from tests.fakes.telegram import TOKEN, Message, Refused, rate_limit
 from tests.support.waiting import until
@@ -289,30 +288,10 @@ async def test_what_does_not_fit_comes_whole_as_a_file_before_the_buttons(runnin
     await shows(message, "Rejected")
 
 
-@settings(max_examples=60)
-@given(
-    title=st.text(min_size=1, max_size=10),
-    body=st.text(max_size=10),
-    times=st.sampled_from([1, 30, 100, 290, 300, 1000]),
-    closed=st.booleans(),
-)
-def test_every_state_of_every_ask_fits_in_a_message(title, body, times, closed):
-    decision = Decision(person="p" * 64, channel="telegram", decision="answer", comment=None, at=START)
-    ask = Ask.model_construct(
-        id="ask_23456789abcd",
-        kind="question",
-        status="answered" if closed else "pending",
-        title=(title * times)[:1000],
-        body=body * times,
-        options=[title],
-        allow_other=True,
-        source="job " + "j" * 64,
-        answer=title * 1000 if closed else None,
-        decisions=[decision] if closed else [],
-        expires_at=START,
-        closed_at=START,
-    )
-    markup = render.message(ask)
+@settings(max_examples=100)
+@given(ask=large_asks())
+def test_every_state_of_every_ask_fits_in_a_message(ask):
+    markup = render.message(ask, LINK)
     text, _ = telegram_html.parse(markup)
     assert len(text.encode("utf-16-le")) // 2 <= 4096
     assert len(markup.encode()) <= 32768

@@ -7,12 +7,11 @@ from importlib.resources import files
 import aiohttp
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from connectors.slack import render
-from gateway.asks.models import Ask, Decision
-from gateway.delivery import health
+from gateway.delivery import health, wording
 from gateway.delivery.inbox import Inbox
+from tests.connectors.large_asks import LINK, large_asks
 from tests.fakes import slack_blocks
 from tests.fakes.slack import (
     ANA,
@@ -181,29 +180,10 @@ async def test_a_long_ask_comes_whole_ahead_of_its_buttons_through_a_rate_limit(
     assert (any(part.buttons for part in parts), list(prompt.buttons)) == (False, ["Approve", "Reject"])
 
 
-@settings(max_examples=40)
-@given(
-    text=st.text("a&😀\u202e\n ", min_size=1, max_size=6),
-    times=st.sampled_from([1, 40, 600, 3000]),
-    closed=st.booleans(),
-)
-def test_every_state_of_every_ask_is_within_the_limits(text, times, closed):
-    decision = Decision(person="p" * 64, channel="telegram", decision="answer", comment=None, at=START)
-    ask = Ask.model_construct(
-        id="ask_23456789abcd",
-        kind="question",
-        status="answered" if closed else "pending",
-        title=("t" + text * times)[:1000],
-        body=text * times,
-        options=[(f"{number}" + text * times)[:200] for number in range(25)],
-        allow_other=True,
-        source="job " + "j" * 64,
-        answer="a" + text * 3000 if closed else None,
-        decisions=[decision] if closed else [],
-        expires_at=START,
-        closed_at=START,
-    )
-    for message in (*render.lead_in(ask), render.prompt(ask)):
+@settings(max_examples=60)
+@given(ask=large_asks())
+def test_every_state_of_every_ask_is_within_the_limits(ask):
+    for message in (*render.lead_in(ask), render.prompt(ask, LINK), render.remark(wording.reminder(ask))):
         assert Message("D1", "1").show(vars(message)).text
     assert slack_blocks.read_modal(render.modal(ask))
 
