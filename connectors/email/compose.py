@@ -35,7 +35,7 @@ class Composer:
         mail["Date"] = formatdate(usegmt=True)
         mail["Message-ID"] = keys.message_id(outgoing.key, ours)
         mail["Auto-Submitted"] = (
-            "auto-replied" if isinstance(outgoing, Say) and their_message else "auto-generated"
+            "auto-replied" if isinstance(outgoing, Say) and not outgoing.reminder else "auto-generated"
         )
         mail["X-Auto-Response-Suppress"] = "All"
         if not isinstance(outgoing, Announce):

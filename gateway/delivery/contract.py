@@ -65,6 +65,8 @@ class Say(_Addressed):
     text: str
     in_reply_to: str | None
     ask: Ask | None
+    reminder: bool = False
+    """It follows up on our own message, and answers nobody."""
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ class Courier:
                 )
             case "reply" | "reminder":
                 ask = self._asks.get(tx, delivery.ask_id) if delivery.ask_id else None
-                return Say(key, address, delivery.text, delivery.message, ask)
+                return Say(key, address, delivery.text, delivery.message, ask, delivery.purpose == "reminder")
             case "outcome":
                 return ShowOutcome(key, address, self._asks.get(tx, delivery.ask_id), delivery.message)
         ask, link = self._asks.get(tx, delivery.ask_id), self._asks.link_for(tx, delivery)
