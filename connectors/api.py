@@ -18,6 +18,7 @@ from gateway.delivery.contract import (
     Undeliverable,
 )
 from gateway.delivery.inbox import Inbox, Incoming, Receipt
+from gateway.delivery.wording import standing
 from gateway.fields import Input as Settings
 from gateway.text import visible
 
@@ -44,5 +45,6 @@ __all__ = [
     "ShowOutcome",
     "Typed",
     "Undeliverable",
+    "standing",
     "visible",
 ]

@@ -25,6 +25,7 @@ from connectors.api import (
     ShowOutcome,
     Typed,
     Undeliverable,
+    standing,
     visible,
 )
 
@@ -90,8 +91,8 @@ class FolderConnector:
 
 
 def _describe(ask: Ask) -> str:
-    state = (ask.progress or "Waiting for you") if ask.status == "pending" else ask.summary
-    return "\n".join([ask.title, ask.body, *ask.options, state])
+    state = ["Waiting for you", *standing(ask)] if ask.status == "pending" else [ask.summary]
+    return "\n".join([ask.title, ask.body, *ask.options, *state])
 
 
 CHANNEL = Channel(settings=FolderSettings, account=str, address=str, connect=FolderConnector)

@@ -88,7 +88,7 @@ def test_a_named_file_must_exist():
 
 def test_with_no_policy_everyone_is_asked_on_all_their_channels():
     policy = load(TEAM).directory.policy(None)
-    assert policy.approvers == ("ana", "ben", "cy")
+    assert policy.approvers() == ("ana", "ben", "cy")
     assert [each.address for each in policy.destinations] == ["1001", "1002"]
 
 
