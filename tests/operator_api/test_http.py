@@ -96,6 +96,7 @@ async def test_an_ask_is_decided_once_by_the_tokens_person(api, tree):
             "channel": "api",
             "decision": "reject",
             "comment": "not now",
+            "grant": None,
             "at": "2027-01-04T12:00:00Z",
         }
     ]
