@@ -5,13 +5,16 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-mail test-install lint format
+.PHONY: demo test test-browser test-mail test-install lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+test-browser: .venv/.installed-dev
+	$(BIN)/pytest -m browser
 
 test-mail: .venv/.installed-dev
 	$(BIN)/pytest -m mail_servers

@@ -1,6 +1,8 @@
 """`sayso demo`: a real daemon and a real job, in a temporary folder."""
 
+import select
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -16,7 +18,7 @@ from rich.text import Text
 
 from gateway.asks.models import Ask
 from gateway.asks.replies import Typed
-from gateway.errors import Invalid, SaysoError
+from gateway.errors import AlreadyClosed, Invalid, SaysoError
 from gateway.fields import validated
 from gateway.people import OPERATOR, Actor
 from gateway.store import Tx
@@ -24,12 +26,13 @@ from gateway.text import visible
 from operator_api.app import App, read_config
 from operator_api.cli import display
 from operator_api.cli.options import commands
+from operator_api.web import addresses, sign_ins
 from scheduler import views
 from scheduler.models import JobRequest, Run, RunQuery
 
 cli = commands()
 
-_CONFIG = '[server]\nlisten = "127.0.0.1:0"\n\n[people.you]\n'
+_CONFIG = '[server]\nlisten = "127.0.0.1:{port}"\n\n[people.you]\n'
 _JOB = {
     "name": "release",
     "schedule": {"at": "now"},
@@ -39,6 +42,7 @@ _JOB = {
     "retries": 0,
 }
 _PATIENCE_SECONDS = 60
+_POLL_SECONDS = 0.05
 
 
 @cli.command()
@@ -47,7 +51,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="sayso-demo-") as folder:
         shutil.copytree(str(files("examples") / "release"), folder, dirs_exist_ok=True)
         config = Path(folder) / "sayso.toml"
-        config.write_text(_CONFIG)
+        config.write_text(_CONFIG.format(port=_free_port()))
         with App(read_config(config)) as app:
             tour = _Tour(app, config)
             try:
@@ -72,6 +76,10 @@ class _Tour:
         self._start_daemon()
         run = self._until(lambda run: run.status == "waiting_approval")
         self._tell("It is due, so Sayso asks. With Telegram set up, this would be on your phone.")
+        inbox = addresses.inbox_url(app.config)
+        link = app.store.write_now(sign_ins.new_link, "you")
+        self._tell("Answer here, or in the web inbox. This link signs you in:")
+        print(addresses.sign_in_url(inbox, link.secret), end="\n\n")
         self._answer(run, "Approve? [y/n] ")
 
         run = self._until(lambda run: run.status == "waiting_answer")
@@ -79,13 +87,18 @@ class _Tour:
             self._show(run.output, "output so far")
             self._tell("The script has exited. A parked run is only rows in a database.")
             self._tell(f"To prove it: kill -9 {self._kill_daemon()}, the daemon.")
-            self._answer(run, "Your answer: ")
-            self._tell("A new daemon picks the run up. The build is replayed, not run again.")
             self._start_daemon()
+            self._tell("A new daemon takes over, and the question still stands, here and in the inbox.")
+            self._answer(run, "Your answer: ")
+            self._tell("The run carries on. The build is replayed, not run again.")
             run = self._until(lambda run: False)
         print()
         display.run(run, app.store.read_now(app.asks.of_run, run.id))
         self._tell("That is all of it. The README shows how to get the asks on your phone.")
+        if sys.stdin.isatty():
+            print(f"\nThe run's timeline: {inbox}/runs/{run.id}")
+            print("Press Enter to end the demo. ", end="", flush=True)
+            sys.stdin.readline()
         return run
 
     def stop_daemon(self) -> None:
@@ -120,16 +133,16 @@ class _Tour:
             run = self._app.store.read_now(_the_run)
             if run and (run.finished_at or reached(run)):
                 return run
-            time.sleep(0.05)
+            time.sleep(_POLL_SECONDS)
         raise SaysoError("the demo's daemon did not get on; its messages are above")
 
-    def _answer(self, run: Run, prompt: str) -> Ask:
+    def _answer(self, run: Run, prompt: str) -> None:
         app = self._app
-        (ask,) = app.store.read_now(app.asks.of_run, run.id, "pending")
+        ask = app.store.read_now(app.asks.of_run, run.id)[-1]
         self._show(f"{ask.title}\n\n{ask.body}", ask.kind, "yellow")
-        while True:
+        while self._typed_first(ask, prompt):
             try:
-                typed = input(prompt)
+                typed = input()
             except EOFError:
                 raise SaysoError(
                     "no answer came, and silence is never a yes. Run the demo in a terminal, "
@@ -138,9 +151,19 @@ class _Tour:
             if not sys.stdin.isatty():
                 print(visible(typed))
             try:
-                return app.store.write_now(app.asks.respond, ask.id, Actor("you", "cli"), Typed(typed))
-            except Invalid as error:
+                app.store.write_now(app.asks.respond, ask.id, Actor("you", "cli"), Typed(typed))
+                return
+            except (Invalid, AlreadyClosed) as error:
                 self._tell(str(error))
+
+    def _typed_first(self, ask: Ask, prompt: str) -> bool:
+        """Waits for a line at the terminal. False if the ask is answered in the inbox instead."""
+        print(prompt, end="", flush=True)
+        while (ask := self._app.store.read_now(self._app.asks.get, ask.id)).status == "pending":
+            if not sys.stdin.isatty() or select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
+                return True
+        print(visible(ask.summary))
+        return False
 
     def _tell(self, text: str) -> None:
         self._console.print(Text(f"\n{text}", "bold cyan"))
@@ -149,6 +172,12 @@ class _Tour:
         self._console.print(
             Panel(Text(visible(text.strip())), title=title, border_style=colour, expand=False)
         )
+
+
+def _free_port() -> int:
+    """Chosen here, so that the inbox keeps its address from one daemon to the next."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def _the_run(tx: Tx) -> Run | None:

@@ -12,6 +12,7 @@ from gateway.fields import View
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+INTERNAL_ERROR = "an internal error; the daemon's log has the details"
 
 
 class Unauthenticated(SaysoError):
@@ -39,12 +40,16 @@ _STATUSES = {
 }
 
 
+def status_of(error: SaysoError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+
+
 @web.middleware
 async def as_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except SaysoError as error:
-        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+        status = status_of(error)
         return _problem(status, str(error), {"WWW-Authenticate": "Bearer"} if status == 401 else {})
     except web.HTTPException as error:
         allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else {}
@@ -54,7 +59,7 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
         raise  # The client has gone, so there is nobody to tell.
     except Exception:
         log.exception("%s %s met an internal error", request.method, request.path)
-        return _problem(500, "an internal error; the daemon's log has the details", {})
+        return _problem(500, INTERNAL_ERROR, {})
 
 
 def _problem(status: int, detail: str, headers: dict[str, str]) -> web.Response:

@@ -13,11 +13,12 @@ from gateway.events import latest_id
 from operator_api.app import App
 from operator_api.http import asks, events, grants, jobs, openapi, records, runs
 from operator_api.http.problems import as_problems
+from operator_api.web import serving
+from operator_api.web.addresses import local_origin
 
 ROUTES = [*asks.routes, *grants.routes, *jobs.routes, *runs.routes, *records.routes, *events.routes]
 
 _LARGEST_BODY = 4 * 2**20
-_REACHED_AT = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 @asynccontextmanager
@@ -34,7 +35,7 @@ async def listening(app: App, address: str, inbound: Handler) -> AsyncIterator[s
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise Conflict(f"cannot listen on {address}: {cause}. Change `listen` under [server]") from None
-        yield f"http://{_REACHED_AT.get(host, host)}:{runner.addresses[0][1]}"
+        yield local_origin(host, runner.addresses[0][1])
     finally:
         await runner.cleanup()
 
@@ -55,4 +56,5 @@ def _application(app: App, inbound: Handler) -> web.Application:
     for route in ROUTES:
         application.router.add_route(route.method, route.path, partial(route.handle, app))
     application.router.add_post("/{channel:(?!v1/)\\w+}/events", inbound)
+    serving.mount(application, app)
     return application

@@ -1,0 +1,50 @@
+"""What the form of an ask means, for a person who is signed in and for the holder of a link alike."""
+
+from collections.abc import Mapping
+
+from gateway.asks.models import Ask, Response
+from gateway.asks.replies import Picked, Typed, Utterance
+from gateway.asks.service import Asks
+from gateway.errors import Invalid
+from gateway.fields import Duration, Input, validated
+from gateway.people import Actor
+from gateway.store import Tx
+from operator_api.web import edits
+
+
+class Extension(Input):
+    by: Duration
+
+
+def carry_out(tx: Tx, asks: Asks, ask_id: str, actor: Actor, form: Mapping[str, str]) -> tuple[Ask, str]:
+    """The ask as it now is, or its successor, and the key for what was done."""
+    if form.get("do") == "extend":
+        extension = validated(Extension, {"by": form.get("by", "")})
+        return asks.extend(tx, ask_id, actor, extension.by), "extended"
+    ask = asks.respond(tx, ask_id, actor, _said(asks.get(tx, ask_id), form))
+    return ask, ask.status
+
+
+def _said(ask: Ask, form: Mapping[str, str]) -> Utterance:
+    comment = {"comment": form.get("comment") or None}
+    arguments = ask.arguments or {}
+    match form.get("do", "").split(":"):
+        case ["reject"]:
+            return validated(Response, {"decision": "reject", **comment})
+        case ["approve", *_] if edits.changed(arguments, form):
+            raise Invalid(
+                "nothing was decided: you have changed the arguments, and that button approves the "
+                "original. Choose “Approve as edited”, or undo your changes"
+            )
+        case ["approve"]:
+            return validated(Response, {"decision": "approve", **comment})
+        case ["approve", grant]:
+            return validated(Response, {"decision": "approve", "grant": grant, **comment})
+        case ["edit"]:
+            edited = edits.applied(arguments, form) if edits.changed(arguments, form) else None
+            return validated(Response, {"decision": "approve", "arguments": edited, **comment})
+        case ["answer"] if ask.kind == "question":
+            return Typed(form.get("text", ""))
+        case ["pick", position] if position in map(str, range(len(ask.options))):
+            return Picked(int(position))
+    raise Invalid("nothing was decided: that button does not belong to this ask. Use one of those below")

@@ -1,0 +1,36 @@
+"""The lists that only the inbox needs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import false, func, select
+
+from gateway.ids import canonical
+from gateway.store import Row, Tx
+from gateway.tables import asks
+from scheduler.tables import runs
+
+_WAITING = asks.c.status == "pending"
+
+
+def count_waiting(tx: Tx) -> int:
+    count: int = tx.value(select(func.count()).where(_WAITING))
+    return count
+
+
+def waiting(tx: Tx, since: datetime | None, after: int, limit: int) -> Sequence[Row]:
+    """Oldest first, with those that have closed `since`: nothing moves under a finger that is about to press."""
+    shown = _WAITING | (asks.c.closed_at > since if since else false())
+    query = select(asks.c.seq, asks.c.id).where(shown, asks.c.seq > after)
+    return tx.rows(query.order_by(asks.c.seq).limit(limit))
+
+
+def closed(tx: Tx, until: datetime, limit: int) -> list[str]:
+    query = select(asks.c.id).where(asks.c.closed_at <= until).order_by(asks.c.seq.desc())
+    return [row.id for row in tx.rows(query.limit(limit))]
+
+
+def recent_results(tx: Tx, job: str, limit: int) -> Sequence[Row]:
+    """Oldest first."""
+    query = select(runs.c.id, runs.c.status, runs.c.created_at).where(runs.c.canonical_job == canonical(job))
+    return tx.rows(query.order_by(runs.c.seq.desc()).limit(limit))[::-1]

@@ -1,0 +1,46 @@
+"""How the channels are doing, and testing one."""
+
+from aiohttp import web
+from pydantic import Field
+
+from gateway.delivery import health, trials
+from gateway.errors import NotFound
+from gateway.fields import Input
+from gateway.store import Tx
+from gateway.text import clip
+from operator_api.web.rendering import render
+from operator_api.web.routing import Routes, Visit, redirect
+
+routes = Routes()
+
+
+class TrialQuery(Input):
+    trial: int | None = Field(None, ge=0, lt=2**63)
+
+
+@routes.page("/inbox/channels")
+def all_channels(tx: Tx, visit: Visit) -> web.Response:
+    trial = visit.query(TrialQuery).trial
+    return render(
+        tx,
+        visit,
+        "channels.html",
+        channels=health.overview(tx, visit.app.config.channels),
+        own=_own_channels(visit),
+        tested=trials.results(tx, trial) if trial else [],
+        live=visit.url("channels", trial=trial),
+    )
+
+
+@routes.action("/inbox/channels/{name}/test", all_channels)
+def send_test(tx: Tx, visit: Visit) -> web.Response:
+    config, name = visit.app.config, visit["name"]
+    if name not in config.channels:
+        raise NotFound(f"the config sets up no channel {clip(name, 40)!r}")
+    recipient = visit.actor.person if name in _own_channels(visit) else None
+    return redirect(visit.url("channels", trial=trials.send(tx, config, name, recipient)))
+
+
+def _own_channels(visit: Visit) -> set[str]:
+    """Where a test need disturb nobody else."""
+    return {each.channel for each in visit.app.config.directory.destinations_of(visit.actor.person)}

@@ -1,0 +1,20 @@
+"""Standing grants."""
+
+from aiohttp import web
+
+from gateway.store import Tx
+from operator_api.web.rendering import render
+from operator_api.web.routing import Routes, Visit, redirect
+
+routes = Routes()
+
+
+@routes.page("/inbox/grants")
+def active_grants(tx: Tx, visit: Visit) -> web.Response:
+    return render(tx, visit, "grants.html", grants=visit.app.asks.grants.active(tx), live=visit.url("grants"))
+
+
+@routes.action("/inbox/grants/{id}/revoke", active_grants)
+def revoke(tx: Tx, visit: Visit) -> web.Response:
+    visit.app.asks.grants.revoke(tx, visit["id"], visit.actor)
+    return redirect(visit.url("grants", done="revoked"))

@@ -1,0 +1,46 @@
+"""The page to which a person's message links. It gives that one ask, and no session."""
+
+from dataclasses import replace
+
+from aiohttp import web
+
+from gateway.asks.models import Ask
+from gateway.delivery import links
+from gateway.errors import NotFound
+from gateway.people import Actor
+from gateway.store import Tx
+from operator_api.web import deciding
+from operator_api.web.rendering import render
+from operator_api.web.routing import Routes, Visit, redirect
+from operator_api.web.sign_ins import CHANNEL
+
+routes = Routes()
+
+
+@routes.page("/a/{secret}", public=True)
+def linked_ask(tx: Tx, visit: Visit) -> web.Response:
+    ask, actor = _held(tx, visit)
+    return render(tx, visit, "ask.html", ask=ask, actor=actor, live=visit.url(visit["secret"], root="a"))
+
+
+@routes.action("/a/{secret}", linked_ask, public=True)
+def decide(tx: Tx, visit: Visit) -> web.Response:
+    latest, actor = _held(tx, visit)
+    # A yes is for what was shown. If someone has edited the ask since, this meets the closed one and fails.
+    shown = latest
+    while shown.id != visit.form.get("ask") and shown.replaces:
+        shown = visit.app.asks.get(tx, shown.replaces)
+    _, done = deciding.carry_out(tx, visit.app.asks, shown.id, actor, visit.form)
+    return redirect(visit.url(visit["secret"], root="a", done=done))
+
+
+def _held(tx: Tx, visit: Visit) -> tuple[Ask, Actor]:
+    """After an edit, the link leads on to the ask that took its place."""
+    held = links.holder(tx, visit.app.config.directory, visit["secret"])
+    if held is None:
+        raise NotFound("this link is not whole, or no longer valid; answer in the message that it came with")
+    ask_id, actor = held
+    ask = visit.app.asks.get(tx, ask_id)
+    while ask.replaced_by:
+        ask = visit.app.asks.get(tx, ask.replaced_by)
+    return ask, replace(actor, channel=CHANNEL)

@@ -1,0 +1,34 @@
+"""One run."""
+
+from aiohttp import web
+
+from gateway.store import Tx
+from operator_api.web import timeline
+from operator_api.web.rendering import render
+from operator_api.web.routing import Routes, Visit, redirect
+from scheduler import sessions, views
+
+routes = Routes()
+
+
+@routes.page("/inbox/runs/{id}")
+def one_run(tx: Tx, visit: Visit) -> web.Response:
+    run = views.get_run(tx, visit["id"])
+    asks = visit.app.asks.of_run(tx, run.id)
+    return render(
+        tx,
+        visit,
+        "run.html",
+        run=run,
+        open_asks=[ask for ask in asks if ask.status == "pending"],
+        moments=timeline.moments(run, sessions.entries_of_run(tx, run.id), asks),
+        worked=sum(attempt.worked for attempt in run.history),
+        waited=timeline.seconds_waited(asks, tx.now),
+        live=visit.url("runs", run.id),
+    )
+
+
+@routes.action("/inbox/runs/{id}/cancel", one_run)
+def cancel(tx: Tx, visit: Visit) -> web.Response:
+    run = visit.app.runs.cancel(tx, visit["id"], visit.actor)
+    return redirect(visit.url("runs", run.id, done="cancelled"))

@@ -1,0 +1,77 @@
+"""Templates. Every value that they print is escaped, and its hidden characters are spelled out."""
+
+import re
+from datetime import datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from aiohttp import web
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from gateway.durations import format_duration
+from gateway.store import Tx
+from gateway.text import one_line, plural, sentence, visible
+from operator_api.web import assets, diffs, edits, listings, wording
+from operator_api.web.routing import Visit
+
+
+def _printable(value: object) -> object:
+    if value is None:
+        return ""
+    return value if isinstance(value, Markup) else visible(str(value))
+
+
+def _with_code(message: str) -> Markup:
+    """Our errors put commands in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(visible(message))))
+
+
+_templates = Environment(
+    loader=PackageLoader("operator_api.web"),
+    autoescape=True,
+    finalize=_printable,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    duration=format_duration,
+    one_line=one_line,
+    passages=diffs.passages,
+    plural=plural,
+    sentence=sentence,
+    status_name=wording.status_name,
+    with_code=_with_code,
+)
+_templates.globals.update(argument_fields=edits.fields, decided=wording.DECIDED)
+
+
+def render(tx: Tx, visit: Visit, template: str, **context: object) -> web.Response:
+    waiting = listings.count_waiting(tx) if visit.session else 0
+    return _page(visit, tx.now, template, {"waiting": waiting, **context})
+
+
+def render_error(visit: Visit, status: int, message: str) -> web.Response:
+    """Reads nothing, since the store may be what has failed."""
+    context = {"status": status, "heading": wording.heading_for(status), "message": message}
+    response = _page(visit, visit.app.store.clock(), "error.html", {"waiting": 0, **context})
+    response.set_status(status)
+    return response
+
+
+def _page(visit: Visit, now: datetime, template: str, context: dict[str, object]) -> web.Response:
+    zone = ZoneInfo(visit.app.config.scheduler.timezone)
+    html = _templates.get_template(template).render(
+        context,
+        visit=visit,
+        url=visit.url,
+        static=partial(visit.url, "static", assets.version()),
+        now=now,
+        local=lambda instant: instant.astimezone(zone),
+        relative=partial(wording.relative, now=now),
+        unsent=[text for name, text in visit.form.items() if edits.is_typed(name) and text.strip()],
+        done=wording.DONE.get(visit.request.query.get("done", "")),
+    )
+    return web.Response(body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")

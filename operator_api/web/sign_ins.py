@@ -1,0 +1,91 @@
+"""One-use links, and the sessions that they open. Only the hashes of their secrets are stored."""
+
+import hmac
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from gateway.errors import Invalid
+from gateway.people import OPERATOR, Actor, Directory
+from gateway.secrets import hash_token, new_token
+from gateway.store import Tx
+from operator_api.web.tables import sign_ins
+
+CHANNEL = "web"
+LINK_SECONDS = 15 * 60
+SESSION_SECONDS = 14 * 86400
+
+Kind = Literal["link", "session"]
+
+
+@dataclass(frozen=True)
+class SignIn:
+    secret: str = field(repr=False)
+    person: str | None
+    """None for the operator of a config that names nobody."""
+    expires_at: datetime
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.person or OPERATOR.person, CHANNEL, owner=self.person is None)
+
+    @property
+    def form_token(self) -> str:
+        """Proves that a form came from a page of this session."""
+        return hmac.new(self.secret.encode(), b"form", "sha256").hexdigest()
+
+
+def person_meant(directory: Directory, name: str | None) -> str | None:
+    """The operator is bound by no policy, so a browser gets that role only where there is nobody else."""
+    if name is not None:
+        return directory.person(name)
+    if len(directory.people) > 1:
+        raise Invalid(f"say whose inbox: `sayso inbox PERSON`, with one of {', '.join(directory.people)}")
+    return next(iter(directory.people), None)
+
+
+def new_link(tx: Tx, person: str | None) -> SignIn:
+    tx.delete(sign_ins, sign_ins.c.expires_at <= tx.now)
+    return _issue(tx, "link", person, LINK_SECONDS)
+
+
+def find(tx: Tx, directory: Directory, kind: Kind, secret: str) -> SignIn | None:
+    row = tx.row(sign_ins.select().where(sign_ins.c.hash == hash_token(secret), sign_ins.c.kind == kind))
+    if row and row.expires_at > tx.now and _belongs(directory, row.person):
+        return SignIn(secret, row.person, row.expires_at)
+    return None
+
+
+def redeem(tx: Tx, directory: Directory, secret: str) -> SignIn | None:
+    """The session that this link opens, once."""
+    link = find(tx, directory, "link", secret)
+    return _issue(tx, "session", link.person, SESSION_SECONDS) if link and end(tx, link) else None
+
+
+def end(tx: Tx, sign_in: SignIn) -> bool:
+    return bool(tx.delete(sign_ins, sign_ins.c.hash == hash_token(sign_in.secret)))
+
+
+def end_all(tx: Tx, person: str | None) -> int:
+    """Voids the person's unused links too. Gives the number of sessions that were open."""
+    ended = tx.delete(sign_ins, sign_ins.c.person == person)
+    return sum(row.kind == "session" and row.expires_at > tx.now for row in ended)
+
+
+def forget_departed(tx: Tx, directory: Directory) -> None:
+    """Or their sessions would come back to life for the next person of that name."""
+    for person in {row.person for row in tx.rows(sign_ins.select())}:
+        if not _belongs(directory, person):
+            end_all(tx, person)
+
+
+def _issue(tx: Tx, kind: Kind, person: str | None, seconds: float) -> SignIn:
+    issued = SignIn(new_token(), person, tx.after(seconds))
+    tx.insert(
+        sign_ins, hash=hash_token(issued.secret), kind=kind, person=person, expires_at=issued.expires_at
+    )
+    return issued
+
+
+def _belongs(directory: Directory, person: str | None) -> bool:
+    return person in directory.people if person else not directory.people
