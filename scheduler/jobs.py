@@ -167,6 +167,17 @@ class Jobs:
             )
         return views.get_run(tx, run.id)
 
+    def request_run(self, tx: Tx, name: str, actor: Actor) -> Run:
+        """Start a run without saying yes to anything. If the job needs a yes, it asks."""
+        job = views.job_row(tx, name)
+        if views.open_run(tx, job):
+            raise Conflict(f"{job.name} runs one at a time, and a run is under way; let it end, or cancel it")
+        if not job.approved:
+            raise Conflict(f"{job.name} is only proposed; approve it first: `sayso jobs approve {job.name}`")
+        person = self._config.directory.person_behind(actor)
+        run = self._runs.open(tx, job, scheduled_for=None, started_by=person)
+        return views.get_run(tx, run.id)
+
     def fire_due(self, tx: Tx) -> None:
         due = jobs.select().where(_SCHEDULED, jobs.c.next_run_at <= tx.now).order_by(jobs.c.next_run_at)
         for job in tx.rows(due.limit(_FIRE_AT_ONCE)):

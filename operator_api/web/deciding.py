@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gateway.asks.models import Ask, Response
+from gateway.asks.models import Ask, MoreTime, Response
 from gateway.asks.replies import Picked, Typed, Utterance
 from gateway.asks.service import Asks
 from gateway.errors import Invalid
@@ -12,14 +12,10 @@ from gateway.store import Tx
 from operator_api.web import edits
 
 
-class Extension(Input):
-    by: Duration
-
-
 def carry_out(tx: Tx, asks: Asks, ask_id: str, actor: Actor, form: Mapping[str, str]) -> tuple[Ask, str]:
     """The ask as it now is, or its successor, and the key for what was done."""
     if form.get("do") == "extend":
-        extension = validated(Extension, {"by": form.get("by", "")})
+        extension = validated(MoreTime, {"by": form.get("by", "")})
         return asks.extend(tx, ask_id, actor, extension.by), "extended"
     ask = asks.respond(tx, ask_id, actor, _said(asks.get(tx, ask_id), form))
     return ask, ask.status
@@ -43,8 +39,10 @@ def _said(ask: Ask, form: Mapping[str, str]) -> Utterance:
         case ["edit"]:
             edited = edits.applied(arguments, form) if edits.changed(arguments, form) else None
             return validated(Response, {"decision": "approve", "arguments": edited, **comment})
-        case ["answer"] if ask.kind == "question":
-            return Typed(form.get("text", ""))
+        case ["answer"] if not form.get("text", "").strip():
+            raise Invalid("nothing was sent, since the answer is empty; type one first")
+        case ["answer"]:
+            return validated(Response, {"text": form["text"]})
         case ["pick", position] if position in map(str, range(len(ask.options))):
             return Picked(int(position))
     raise Invalid("nothing was decided: that button does not belong to this ask. Use one of those below")

@@ -19,8 +19,12 @@ _PREFIX = "argument-"
 class ArgumentField:
     name: str
     label: str
-    text: str
+    original: str
     is_json: bool
+
+    @property
+    def text(self) -> str:
+        return visible(self.original)
 
 
 def fields(arguments: Arguments) -> list[ArgumentField]:
@@ -29,7 +33,7 @@ def fields(arguments: Arguments) -> list[ArgumentField]:
         ArgumentField(
             f"{_PREFIX}{position}",
             label,
-            visible(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)),
+            value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False),
             is_json=not isinstance(value, str),
         )
         for position, (label, value) in enumerate(arguments.items())
@@ -51,6 +55,10 @@ def is_typed(name: str) -> bool:
 
 
 def _value(field: ArgumentField, text: str) -> JsonValue:
+    # The field spelled hidden characters out, such as a file's carriage returns. Those that are left go back.
+    for character in set(field.original):
+        if (spelled := visible(character)) not in field.original:
+            text = text.replace(spelled, character)
     try:
         return from_json(text, allow_inf_nan=False) if field.is_json else text
     except ValueError as error:

@@ -8,19 +8,20 @@ from sqlalchemy import false, func, select
 from gateway.ids import canonical
 from gateway.store import Row, Tx
 from gateway.tables import asks
+from gateway.people import Actor
+from operator_api.app import App
 from scheduler.tables import runs
 
-_WAITING = asks.c.status == "pending"
 
 
-def count_waiting(tx: Tx) -> int:
-    count: int = tx.value(select(func.count()).where(_WAITING))
-    return count
+def count_awaiting(tx: Tx, app: App, actor: Actor) -> int:
+    """The asks that lack this actor's say."""
+    return len(app.asks.waiting_for(tx, actor, list(app.config.directory.policies)))
 
 
 def waiting(tx: Tx, since: datetime | None, after: int, limit: int) -> Sequence[Row]:
     """Oldest first, with those that have closed `since`: nothing moves under a finger that is about to press."""
-    shown = _WAITING | (asks.c.closed_at > since if since else false())
+    shown = (asks.c.status == "pending") | (asks.c.closed_at > since if since else false())
     query = select(asks.c.seq, asks.c.id).where(shown, asks.c.seq > after)
     return tx.rows(query.order_by(asks.c.seq).limit(limit))
 

@@ -9,6 +9,7 @@ from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from gateway.asks.models import GRANT_WORDS
 from gateway.durations import format_duration
 from gateway.store import Tx
 from gateway.text import one_line, plural, sentence, visible
@@ -45,11 +46,11 @@ _templates.filters.update(
     status_name=wording.status_name,
     with_code=_with_code,
 )
-_templates.globals.update(argument_fields=edits.fields, decided=wording.DECIDED)
+_templates.globals.update(argument_fields=edits.fields, decided=wording.DECIDED, grant_words=GRANT_WORDS)
 
 
 def render(tx: Tx, visit: Visit, template: str, **context: object) -> web.Response:
-    waiting = listings.count_waiting(tx) if visit.session else 0
+    waiting = listings.count_awaiting(tx, visit.app, visit.actor) if visit.session else 0
     return _page(visit, tx.now, template, {"waiting": waiting, **context})
 
 

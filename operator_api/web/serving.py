@@ -77,9 +77,8 @@ async def _handle(app: App, route: Route, request: web.Request) -> web.StreamRes
     except ConnectionError:
         raise  # The browser has gone, so there is nobody to tell.
     except Exception:
-        log.exception(
-            "%s %s met an internal error", request.method, route.path
-        )  # The real path may be secret.
+        # The route's path, since the real one may be secret.
+        log.exception("%s %s met an internal error", request.method, route.path)
         response = render_error(visit, 500, INTERNAL_ERROR)
     for name, value in guards.HEADERS.items():
         response.headers.setdefault(name, value)

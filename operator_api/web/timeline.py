@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
-from gateway.asks.models import Ask
+from gateway.asks.models import GRANT_WORDS, Ask
 from gateway.durations import format_duration
 from gateway.text import sentence
 from operator_api.cli.output import program_output
@@ -39,12 +39,13 @@ class Moment:
 
 def moments(run: Run, entries: Sequence[Entry], asks: Sequence[Ask]) -> list[Moment]:
     has_tool_calls = any(entry.kind == "tool_call" for entry in entries)
-    found = [
+    found = [  # Of two at one instant, the earlier here comes first.
         Moment(run.created_at, _OPENINGS[run.trigger]),
+        *(moment for ask in asks if ask.created_at == run.created_at for moment in _ask(ask)),
         *(Moment(each.started_at, f"Attempt {each.number} began", "running") for each in run.history),
         *([] if has_tool_calls else _steps(run)),  # An agent's steps are its tool calls.
         *_entries(entries),
-        *(moment for ask in asks for moment in _ask(ask)),
+        *(moment for ask in asks if ask.created_at != run.created_at for moment in _ask(ask)),
         *_endings(run),
     ]
     return sorted(found, key=lambda moment: moment.at)
@@ -86,12 +87,14 @@ def _entries(entries: Sequence[Entry]) -> Iterator[Moment]:
 
 
 def _ask(ask: Ask) -> Iterator[Moment]:
-    yield Moment(ask.created_at, f"Asked: {ask.title}", "pending", ask_id=ask.id)
+    edit = ask.edited_by and f"as edited by {ask.edited_by}"
+    yield Moment(ask.created_at, f"Asked: {ask.title}", "pending", edit, ask_id=ask.id)
     for vote in ask.decisions:
         status = DECIDED[vote.decision]
         aside = f"via {vote.channel}, after {_between(ask.created_at, vote.at)}"
+        title = f"{vote.person} {status}" + (f" {GRANT_WORDS[vote.grant]}" if vote.grant else "")
         words = ask.answer if vote.decision == "answer" else vote.comment
-        yield Moment(vote.at, f"{vote.person} {status}", status, aside, words)
+        yield Moment(vote.at, title, status, aside, words)
     if ask.closed_at and (ask.status in ("expired", "cancelled") or not ask.decisions):
         aside = f"after {_between(ask.created_at, ask.closed_at)}"
         yield Moment(ask.closed_at, sentence(ask.outcome).removesuffix("."), ask.status, aside, ask.remark)

@@ -88,6 +88,23 @@ async def test_asks_arrive_and_close_live_and_typing_is_never_disturbed(real_tre
     await expect(button(page, "Approve")).to_have_count(0)
 
 
+async def test_an_edit_by_someone_else_takes_over_the_page_and_is_edited_again(real_tree, inbox):
+    real_tree.configure("[policies.default]\nquorum = 2")
+    ask = real_tree.open_ask(arguments={"replicas": 2})
+    page = await inbox(**PHONE)
+    await page.goto(f"{real_tree.url}/inbox/asks/{ask.id}")
+    bens = real_tree.respond(ask, "ben", decision="approve", arguments={"replicas": 3})
+    await expect(card(page, bens)).to_contain_text("1 of 2, approved by ben")
+    await page.get_by_text("Edit before approving").click()
+    await page.get_by_label("replicas").fill('"four"')
+    await button(page, "Approve as edited").click()
+    await expect(page.get_by_role("alert")).to_contain_text("does not fit")
+    await page.get_by_label("replicas").fill("4")
+    await button(page, "Approve as edited").click()
+    await expect(page.get_by_text("1 of 2, approved by ana")).to_be_visible()
+    assert [each.arguments for each in real_tree.asks("pending")] == [{"replicas": 4}]
+
+
 async def test_the_keyboard_is_enough(real_tree, inbox):
     first, second = real_tree.open_ask("First?"), real_tree.open_ask("Second?")
     page = await inbox()

@@ -117,7 +117,7 @@ async def test_bad_requests_get_a_page_that_says_why(visitor):
 
 async def test_an_internal_error_shows_no_traceback(visitor, monkeypatch, caplog):
     ana = await visitor("ana")
-    monkeypatch.setattr(listings, "count_waiting", lambda tx: 1 / 0)
+    monkeypatch.setattr(listings, "count_awaiting", lambda *_: 1 / 0)
     page = await ana.open(expect=500)
     assert "log has the details" in page.text and "ZeroDivision" not in page.source
     assert "ZeroDivisionError" in caplog.text

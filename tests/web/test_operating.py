@@ -1,8 +1,11 @@
 """Jobs, runs and channels."""
 
+import re
+
 from gateway.delivery import trials
+from tests.fakes.model import call
 from tests.support.waiting import until
-from tests.support.worktree import telegram_table
+from tests.support.worktree import agent_table, telegram_table
 
 NIGHTLY = {"cron": "0 2 * * *"}
 
@@ -33,6 +36,42 @@ async def test_run_now_never_approves(tree, visitor):
     await ana.request("POST", "/inbox/jobs/idea/run", 409, data=jobs.form_with("Run now").fields)
     await ana.press(run, "Cancel the run")
     assert tree.run().status == "cancelled"
+
+
+async def test_whoever_presses_run_now_is_the_requester(tree, visitor):
+    tree.configure("[policies.default]\nrequester_may_approve = false")
+    tree.add_job(schedule=NIGHTLY, require_approval=True)
+    ana = await visitor("ana")
+    await ana.press(await ana.open("/inbox/jobs"), "Run now")
+    assert (await tree.pending_ask()).approvers == ["ben"]
+    page = await ana.open()
+    assert "This is for ben to decide" in page.text and "Approve" not in page.buttons
+
+
+async def test_a_job_that_proposes_itself_leads_to_its_ask(tree, visitor):
+    tree.add_job(schedule=NIGHTLY, approval="manual", propose=True)
+    ana, path = await visitor("ana"), f"/inbox/asks/{tree.job().proposal_ask}"
+    jobs = await ana.open("/inbox/jobs")
+    assert path in jobs.addresses and jobs.buttons == ["Sign out"]
+    await ana.press(await ana.open(path), "Approve")
+    assert "Run now" in (await ana.open("/inbox/jobs")).buttons
+
+
+async def test_a_grant_is_given_used_shown_in_the_timeline_and_revoked(tree, visitor, model):
+    tree.configure(agent_table(model))
+    model.will(*(call("run_command", id=id, command="echo hello") for id in "ab"), "Greeted twice.")
+    tree.add_job(prompt="Greet")
+    ana = await visitor("ana")
+    await tree.pending_ask()
+    tree.advance(60)
+    await ana.press(await ana.open(), "Always allow")
+    run = await tree.run_is("verified")
+    story = r"Called run_command.*ana approved always, for this job.*Result of run_command.*Greeted twice"
+    assert re.search(story, (await ana.open(f"/inbox/runs/{run.id}")).text)
+    grants = await ana.open("/inbox/grants")
+    assert re.search("echo hello.*Given by ana.*Used 1 time", grants.text)
+    assert "No standing grants" in (await ana.press(grants, "Revoke")).text
+    assert "revoked by ana" in (await ana.press(grants, "Revoke", expect=409)).text
 
 
 async def test_a_timeline_tells_who_decided_and_how_long_it_took(tree, visitor):

@@ -42,7 +42,8 @@ def waiting(tx: Tx, visit: Visit) -> web.Response:
 
 @routes.page("/inbox/asks/{id}")
 def one_ask(tx: Tx, visit: Visit) -> web.Response:
-    ask = visit.app.asks.get(tx, visit["id"])
+    """After an edit, the ask that took its place. A form that was sent for the earlier one still fails."""
+    ask = visit.app.asks.latest(tx, visit["id"])
     return render(tx, visit, "ask.html", ask=ask, actor=visit.actor, live=visit.url("asks", ask.id))
 
 

@@ -52,13 +52,7 @@ def one_job(tx: Tx, visit: Visit) -> web.Response:
 @routes.action("/inbox/jobs/{name}/run", one_job)
 def run_now(tx: Tx, visit: Visit) -> web.Response:
     """Unlike `sayso jobs run`, this approves nothing: the button does not show what would run."""
-    job = views.get_job(tx, visit["name"])
-    if job.open_run:
-        raise Conflict(f"{job.name} runs one at a time, and a run is under way; let it end, or cancel it")
-    if job.status == "proposed":
-        raise Conflict(f"{job.name} is only proposed; approve it first: `sayso jobs approve {job.name}`")
-    bystander = replace(visit.actor, known=False, owner=False)
-    run = visit.app.jobs.run_now(tx, job.name, bystander, RunRequest())
+    run = visit.app.jobs.request_run(tx, visit["name"], visit.actor)
     return redirect(visit.url("runs", run.id))
 
 

@@ -40,7 +40,4 @@ def _held(tx: Tx, visit: Visit) -> tuple[Ask, Actor]:
     if held is None:
         raise NotFound("this link is not whole, or no longer valid; answer in the message that it came with")
     ask_id, actor = held
-    ask = visit.app.asks.get(tx, ask_id)
-    while ask.replaced_by:
-        ask = visit.app.asks.get(tx, ask.replaced_by)
-    return ask, replace(actor, channel=CHANNEL)
+    return visit.app.asks.latest(tx, ask_id), actor

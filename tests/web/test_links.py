@@ -1,0 +1,64 @@
+"""The pages to which messages link."""
+
+import json
+import re
+
+import pytest
+
+from gateway import events
+from gateway.people import Directory
+from tests.support.waiting import until
+from tests.support.worktree import ANA, telegram_table
+
+PUBLIC = "https://sayso.test"
+
+
+@pytest.fixture
+async def linked(tree, visitor, telegram):
+    """An ask that needs two votes, and the link that Telegram got for ana."""
+    tree.configure(telegram_table(telegram), "[policies.default]\nquorum = 2", server=f'public_url = "{PUBLIC}"')
+    ask, holder = tree.open_ask(arguments={"command": "ls"}), await visitor()
+    await telegram.message("Deploy?", ANA)
+    (sent,) = (fields["text"] for _, fields in telegram.calls if fields.get("chat_id") == str(ANA))
+    return ask, holder, re.search(rf"{PUBLIC}(/a/[\w-]+)", sent)[1]
+
+
+async def test_a_link_decides_as_its_person_and_opening_it_does_nothing(tree, linked):
+    ask, holder, path = linked
+    before = tree.read(events.latest_id)
+    await holder.request("HEAD", path)
+    page = await holder.open(f"{path}?do=approve")
+    assert tree.read(events.latest_id) == before
+    await holder.press(page, "Approve", headers={"Origin": "https://other.test"}, expect=403)
+    assert "1 of 2, approved by ana" in (await holder.press(page, "Approve")).text
+    tree.respond(ask, "ben", decision="approve")
+    assert "Approved by ana via web and ben via cli" in (await holder.open(path)).text
+
+
+async def test_a_link_reaches_nothing_else(tree, linked):
+    ask, holder, path = linked
+    other = tree.open_ask("Other?")
+    page = await holder.open(path)
+    assert {address for address in page.addresses if "/static/" not in address} == {"#content", path}
+    await holder.press(page, "Reject", {"ask": other.id})
+    assert tree.ask(other).status == "pending"
+    await holder.open(f"/inbox/asks/{ask.id}", expect=401)
+    await holder.open(path[:-1], expect=404)
+
+
+async def test_a_link_follows_an_edit_but_a_yes_does_not(tree, linked):
+    ask, holder, path = linked
+    stale = await holder.open(path)
+    edited = tree.respond(ask, "ben", decision="approve", arguments={"command": "rm x"})
+    fresh = await holder.press(stale, "Approve", expect=409)
+    assert "rm x" in fresh.text and tree.ask(edited).approved_by == ["ben"]
+    await holder.press(fresh, "Approve")
+    assert tree.ask(edited).status == "approved"
+
+
+async def test_a_link_dies_with_the_account_that_it_was_sent_to(tree, linked):
+    ask, holder, path = linked
+    page, directory = await holder.open(path), tree.app.config.directory
+    directory.adopt(Directory({**directory.people, "ana": {"telegram": "7"}}, directory.policies))
+    await holder.press(page, "Approve", expect=404)
+    assert tree.ask(ask).decisions == []
