@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from gateway.asks.models import Ask, MoreTime, Response
-from gateway.asks.replies import Picked, Typed, Utterance
+from gateway.asks.replies import Picked, Utterance
 from gateway.asks.service import Asks
 from gateway.errors import Invalid
-from gateway.fields import Duration, Input, validated
+from gateway.fields import validated
 from gateway.people import Actor
 from gateway.store import Tx
 from operator_api.web import edits

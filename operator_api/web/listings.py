@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import false, func, select
+from sqlalchemy import false, select
 
 from gateway.ids import canonical
+from gateway.people import Actor
 from gateway.store import Row, Tx
 from gateway.tables import asks
-from gateway.people import Actor
 from operator_api.app import App
 from scheduler.tables import runs
-
 
 
 def count_awaiting(tx: Tx, app: App, actor: Actor) -> int:

@@ -1,12 +1,17 @@
 """What happened in a run, in order."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from pydantic_core import from_json
+
+from gateway.asks import arguments
 from gateway.asks.models import GRANT_WORDS, Ask
 from gateway.durations import format_duration
+from gateway.errors import Invalid
 from gateway.text import sentence
 from operator_api.cli.output import program_output
 from operator_api.web.wording import DECIDED
@@ -80,10 +85,20 @@ def _entries(entries: Sequence[Entry]) -> Iterator[Moment]:
         first, *rest = group
         title = f"{_ENTRY_TITLES[first.kind]} {first.detail.get('tool') or ''}".strip()
         text = program_output("".join(entry.text for entry in (first, *rest)))
+        if first.kind == "tool_call":
+            text = _readable(text)
         aside = "sub-agent" if first.agent else first.detail.get("phase")
         if len(text) > _LONGEST_TEXT:
             text = f"[`sayso runs logs {first.run_id}` shows what came before]\n{text[-_LONGEST_TEXT:]}"
         yield Moment(first.at, title, aside=aside, text=text)
+
+
+def _readable(call: str) -> str:
+    """A call's arguments as an ask shows them. A model may have written anything, though."""
+    with suppress(ValueError, Invalid):
+        if isinstance(given := from_json(call), dict):
+            return arguments.shown("", given)
+    return call
 
 
 def _ask(ask: Ask) -> Iterator[Moment]:

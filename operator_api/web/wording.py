@@ -22,7 +22,7 @@ _HEADINGS = {401: "Sign in", 403: "Not allowed", 404: "Not found", 500: "Somethi
 _STATUS_NAMES = {
     "pending": "waiting",
     "waiting_approval": "needs approval",
-    "waiting_answer": "needs an answer",
+    "waiting_answer": "needs a person",
     "backoff": "will retry",
 }
 _UNITS = (("day", 86400, 2), ("hour", 3600, 2), ("minute", 60, 1))

@@ -56,7 +56,7 @@ async def test_only_an_approver_decides(tree, visitor):
 
 async def test_a_deadline_is_extended_and_words_that_come_after_it_are_given_back(tree, visitor):
     ask, ana = tree.open_ask(timeout="10m"), await visitor("ana")
-    page = await ana.press(await ana.open(), "By an hour")
+    page = await ana.press(await ana.open(), "+1 hour")
     assert "Expires in 70 minutes, extended by ana" in page.text
     assert tree.ask(ask).expires_at == ask.expires_at + timedelta(hours=1)
     tree.advance(70 * 60)

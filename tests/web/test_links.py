@@ -1,13 +1,11 @@
 """The pages to which messages link."""
 
-import json
 import re
 
 import pytest
 
 from gateway import events
 from gateway.people import Directory
-from tests.support.waiting import until
 from tests.support.worktree import ANA, telegram_table
 
 PUBLIC = "https://sayso.test"
@@ -16,7 +14,9 @@ PUBLIC = "https://sayso.test"
 @pytest.fixture
 async def linked(tree, visitor, telegram):
     """An ask that needs two votes, and the link that Telegram got for ana."""
-    tree.configure(telegram_table(telegram), "[policies.default]\nquorum = 2", server=f'public_url = "{PUBLIC}"')
+    tree.configure(
+        telegram_table(telegram), "[policies.default]\nquorum = 2", server=f'public_url = "{PUBLIC}"'
+    )
     ask, holder = tree.open_ask(arguments={"command": "ls"}), await visitor()
     await telegram.message("Deploy?", ANA)
     (sent,) = (fields["text"] for _, fields in telegram.calls if fields.get("chat_id") == str(ANA))

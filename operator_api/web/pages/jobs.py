@@ -1,17 +1,15 @@
 """Jobs, and starting and pausing them."""
 
-from dataclasses import replace
 
 from aiohttp import web
 
-from gateway.errors import Conflict
 from gateway.fields import PageQuery
 from gateway.store import Tx
 from operator_api.web import listings
 from operator_api.web.rendering import render
 from operator_api.web.routing import Routes, Visit, redirect
 from scheduler import views
-from scheduler.models import RunQuery, RunRequest
+from scheduler.models import RunQuery
 
 routes = Routes()
 

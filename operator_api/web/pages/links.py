@@ -1,6 +1,5 @@
 """The page to which a person's message links. It gives that one ask, and no session."""
 
-from dataclasses import replace
 
 from aiohttp import web
 
@@ -12,7 +11,6 @@ from gateway.store import Tx
 from operator_api.web import deciding
 from operator_api.web.rendering import render
 from operator_api.web.routing import Routes, Visit, redirect
-from operator_api.web.sign_ins import CHANNEL
 
 routes = Routes()
 

@@ -1,7 +1,7 @@
 // Everything here is a convenience: each page and form works without it.
 
 import { send } from "./forms.js";
-import { follow } from "./live.js";
+import { follow, followWhileVisible } from "./live.js";
 
 // J and K move between cards. No single key decides anything.
 function onKey(event) {
@@ -20,7 +20,7 @@ function onKey(event) {
 
 if (document.body.dataset.live) {
   follow();
-  document.addEventListener("visibilitychange", follow);
+  document.addEventListener("visibilitychange", followWhileVisible);
   document.addEventListener("submit", send);
   document.addEventListener("keydown", onKey);
   // A reload should not say "Approved" again.

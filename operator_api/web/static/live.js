@@ -13,6 +13,12 @@ export function parse(html) {
   return new DOMParser().parseFromString(html, "text/html");
 }
 
+// A page that is left may be frozen for the Back button, and would hold its connection for ever.
+export function followWhileVisible() {
+  if (document.hidden) pause(BACKGROUND_MS);
+  else follow();
+}
+
 export function follow() {
   stream?.close();
   clearTimeout(timer);
@@ -32,6 +38,7 @@ export function follow() {
 
 function pause(milliseconds) {
   stream.close();
+  clearTimeout(timer);
   timer = setTimeout(follow, milliseconds);
 }
 
