@@ -19,7 +19,7 @@ def count_awaiting(tx: Tx, app: App, actor: Actor) -> int:
 
 
 def waiting(tx: Tx, since: datetime | None, after: int, limit: int) -> Sequence[Row]:
-    """Oldest first, with those that have closed `since`: nothing moves under a finger that is about to press."""
+    """Oldest first, with those closed `since`: nothing moves under a finger that is about to press."""
     shown = (asks.c.status == "pending") | (asks.c.closed_at > since if since else false())
     query = select(asks.c.seq, asks.c.id).where(shown, asks.c.seq > after)
     return tx.rows(query.order_by(asks.c.seq).limit(limit))

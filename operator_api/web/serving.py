@@ -68,7 +68,7 @@ async def _handle(app: App, route: Route, request: web.Request) -> web.StreamRes
             visit = replace(visit, form=await _form(request))
             response = await _act(route, visit)
         else:
-            show = partial(app.store.read, _run, route, route.handler, visit)
+            show = partial(_show, route, visit)
             if live.is_wanted(request):
                 return await live.stream(request, app.store, show)
             response = await show()
@@ -83,6 +83,10 @@ async def _handle(app: App, route: Route, request: web.Request) -> web.StreamRes
     for name, value in guards.HEADERS.items():
         response.headers.setdefault(name, value)
     return response
+
+
+async def _show(route: Route, visit: Visit) -> web.Response:
+    return await visit.app.store.read(_run, route, route.handler, visit)
 
 
 async def _act(route: Route, visit: Visit) -> web.Response:
