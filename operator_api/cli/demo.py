@@ -76,10 +76,8 @@ class _Tour:
         self._start_daemon()
         run = self._until(lambda run: run.status == "waiting_approval")
         self._tell("It is due, so Sayso asks. With Telegram set up, this would be on your phone.")
-        inbox = addresses.inbox_url(app.config)
-        link = app.store.write_now(sign_ins.new_link, "you")
         self._tell("Answer here, or in the web inbox. This link signs you in:")
-        print(addresses.sign_in_url(inbox, link.secret), end="\n\n")
+        print(self._sign_in_url(), end="\n\n")
         self._answer(run, "Approve? [y/n] ")
 
         run = self._until(lambda run: run.status == "waiting_answer")
@@ -96,7 +94,8 @@ class _Tour:
         display.run(run, app.store.read_now(app.asks.of_run, run.id))
         self._tell("That is all of it. The README shows how to get the asks on your phone.")
         if sys.stdin.isatty():
-            print(f"\nThe run's timeline: {inbox}/runs/{run.id}")
+            print(f"\nTo sign in, if you have not: {self._sign_in_url()}")
+            print(f"The run's timeline: {addresses.inbox_url(app.config)}/runs/{run.id}")
             print("Press Enter to end the demo. ", end="", flush=True)
             sys.stdin.readline()
         return run
@@ -105,6 +104,10 @@ class _Tour:
         if self._daemon:
             self._daemon.terminate()
             self._daemon.wait()
+
+    def _sign_in_url(self) -> str:
+        link = self._app.store.write_now(sign_ins.new_link, "you")
+        return addresses.sign_in_url(addresses.inbox_url(self._app.config), link.secret)
 
     def _start_daemon(self) -> None:
         command = [

@@ -5,6 +5,7 @@ import sys
 import aiohttp
 
 from operator_api.app import App, read_config
+from operator_api.service.reloading import Reloader
 from operator_api.web import sign_ins
 from operator_api.web.tables import sign_ins as table
 from tests.web.visitor import sign_in_path
@@ -65,6 +66,18 @@ async def test_a_session_dies_for_good_when_its_person_leaves_the_config(tree, v
         tree.configure(*tables)
         await tree.start()
         await cy.open(expect=401)
+
+
+async def test_a_reload_that_removes_a_person_ends_their_session_for_good(tree, visitor):
+    without = tree.config_path.read_text()
+    tree.configure("[people.cy]")
+    with_cy = tree.config_path.read_text()
+    cy, reloader = await visitor("cy"), Reloader(tree.app)
+    for text in (without, with_cy):
+        tree.config_path.write_text(text)
+        await reloader.reload()
+        await cy.open(expect=401)
+    await visitor("cy")
 
 
 async def test_the_operator_has_a_session_only_while_the_config_names_nobody(tree, visitor):

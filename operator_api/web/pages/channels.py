@@ -4,10 +4,9 @@ from aiohttp import web
 from pydantic import Field
 
 from gateway.delivery import health, trials
-from gateway.errors import NotFound
 from gateway.fields import Input
+from gateway.ids import canonical
 from gateway.store import Tx
-from gateway.text import clip
 from operator_api.web.rendering import render
 from operator_api.web.routing import Routes, Visit, redirect
 
@@ -35,9 +34,7 @@ def all_channels(tx: Tx, visit: Visit) -> web.Response:
 @routes.action("/inbox/channels/{name}/test", all_channels)
 def send_test(tx: Tx, visit: Visit) -> web.Response:
     config, name = visit.app.config, visit["name"]
-    if name not in config.channels:
-        raise NotFound(f"the config sets up no channel {clip(name, 40)!r}")
-    recipient = visit.actor.person if name in _own_channels(visit) else None
+    recipient = visit.actor.person if canonical(name) in _own_channels(visit) else None
     return redirect(visit.url("channels", trial=trials.send(tx, config, name, recipient)))
 
 

@@ -1,6 +1,5 @@
 """Jobs, and starting and pausing them."""
 
-
 from aiohttp import web
 
 from gateway.fields import PageQuery

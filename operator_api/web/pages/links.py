@@ -1,6 +1,5 @@
 """The page to which a person's message links. It gives that one ask, and no session."""
 
-
 from aiohttp import web
 
 from gateway.asks.models import Ask
