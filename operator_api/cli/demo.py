@@ -121,6 +121,7 @@ class _Tour:
             "--quiet",
         ]
         self._daemon = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        self._until(lambda run: _is_listening(self._app.config.server.listen))
 
     def _kill_daemon(self) -> int | None:
         daemon, self._daemon = self._daemon, None
@@ -181,6 +182,12 @@ def _free_port() -> int:
     """Chosen here, so that the inbox keeps its address from one daemon to the next."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
+
+
+def _is_listening(address: str) -> bool:
+    host, _, port = address.rpartition(":")
+    with socket.socket() as probe:
+        return probe.connect_ex((host, int(port))) == 0
 
 
 def _the_run(tx: Tx) -> Run | None:
