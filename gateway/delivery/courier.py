@@ -110,7 +110,7 @@ class Courier:
                 )
             case "reply" | "reminder":
                 ask = self._asks.get(tx, delivery.ask_id) if delivery.ask_id else None
-                return Say(key, address, delivery.text, delivery.message, ask)
+                return Say(key, address, delivery.text, delivery.message, ask, delivery.purpose == "reminder")
             case "outcome":
                 return ShowOutcome(key, address, self._asks.get(tx, delivery.ask_id), delivery.message)
         ask, link = self._asks.get(tx, delivery.ask_id), self._asks.link_for(tx, delivery)
@@ -131,6 +131,8 @@ class Courier:
         if isinstance(result, Sent):
             return result
         error_text = self._secrets.redact(result.error).replace(outgoing.key, "[secret]")
+        if isinstance(outgoing, ShowAsk | ShowChange) and outgoing.link:
+            error_text = error_text.replace(outgoing.link, "[link]")
         result = replace(result, error=one_line(visible(error_text), 500))
         verdict = "will retry" if isinstance(result, Retry) else "gave up"
         log.warning("could not send to %s:%s (%s): %s", *lane, verdict, result.error)

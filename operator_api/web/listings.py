@@ -1,0 +1,36 @@
+"""The lists that only the inbox needs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import false, select
+
+from gateway.ids import canonical
+from gateway.people import Actor
+from gateway.store import Row, Tx
+from gateway.tables import asks
+from operator_api.app import App
+from scheduler.tables import runs
+
+
+def count_awaiting(tx: Tx, app: App, actor: Actor) -> int:
+    """The asks that lack this actor's say."""
+    return len(app.asks.waiting_for(tx, actor, list(app.config.directory.policies)))
+
+
+def waiting(tx: Tx, since: datetime | None, after: int, limit: int) -> Sequence[Row]:
+    """Oldest first, with those closed `since`: nothing moves under a finger that is about to press."""
+    shown = (asks.c.status == "pending") | (asks.c.closed_at > since if since else false())
+    query = select(asks.c.seq, asks.c.id).where(shown, asks.c.seq > after)
+    return tx.rows(query.order_by(asks.c.seq).limit(limit))
+
+
+def closed(tx: Tx, until: datetime, limit: int) -> list[str]:
+    query = select(asks.c.id).where(asks.c.closed_at <= until).order_by(asks.c.seq.desc())
+    return [row.id for row in tx.rows(query.limit(limit))]
+
+
+def recent_results(tx: Tx, job: str, limit: int) -> Sequence[Row]:
+    """Oldest first."""
+    query = select(runs.c.id, runs.c.status, runs.c.created_at).where(runs.c.canonical_job == canonical(job))
+    return tx.rows(query.order_by(runs.c.seq.desc()).limit(limit))[::-1]
