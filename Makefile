@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-mail test-install lint format
+.PHONY: demo test test-mail test-install test-langgraph lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
@@ -18,6 +18,9 @@ test-mail: .venv/.installed-dev
 
 test-install: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 -m install
+
+test-langgraph: .venv/.installed-dev
+	$(BIN)/pytest -m langgraph
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

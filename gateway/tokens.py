@@ -12,7 +12,7 @@ from gateway.secrets import hash_token, new_token
 from gateway.store import Row, Tx
 from gateway.tables import tokens
 
-TokenScope = Literal["ask", "admin"]
+TokenScope = Literal["ask", "agent", "admin"]
 
 
 class TokenRequest(Input):

@@ -47,6 +47,8 @@ def job_of(event: Row) -> str | None:
 
 def personal_line(event: Row) -> tuple[str, str] | None:
     match event.type, event.data:
+        case "reminder.sent", {"person": person, "text": text, "author": str(author)}:
+            return person, f"⏰ Reminder from {author}\n{text}"
         case "reminder.sent", {"person": person, "text": text}:
             return person, f"⏰ Reminder\n{text}"
         case _, {"owner": str(owner), "finished_at": str(), "job": job, "status": status}:

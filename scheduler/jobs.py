@@ -36,7 +36,7 @@ class Jobs:
         self._runs = runs
         self._proposals = Proposals(config, asks)
 
-    def add(self, tx: Tx, request: JobRequest, actor: Actor) -> Job:
+    def add(self, tx: Tx, request: JobRequest, actor: Actor, author: str | None = None) -> Job:
         if taken := tx.row(jobs.select().where(jobs.c.canonical_name == canonical(request.name))):
             raise Conflict(f"a job named {taken.name!r} exists; remove it first or choose another name")
         schedule = request.schedule.resolve(self._config.scheduler.timezone, tx.now)
@@ -49,6 +49,7 @@ class Jobs:
             approved=request.approval == "auto",
             next_run_at=schedule.at or schedule.next_after(tx.now),
             created_by=person,
+            author=author,
             defined_by=person,
         )
         if request.propose:

@@ -92,6 +92,7 @@ class Job(Definition):
     armed_by: str | None = Field(description="Who has approved the next run ahead of time.")
     approved_model: str | None
     created_by: str | None
+    author: str | None = Field(description="The token with scope `agent` that proposed it.")
     proposal_ask: str | None = Field(description="The open ask for switching it on.")
     open_run: str | None
     verified_runs: int

@@ -2,10 +2,10 @@
 
 import hashlib
 
-from gateway.asks.models import Ask, AskRequest, Requester
+from gateway.asks.models import Ask, AskQuery, AskRequest, Requester
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.errors import Invalid
+from gateway.errors import Invalid, NotFound
 from gateway.fields import validated
 from gateway.store import Row, Tx
 from scheduler import views
@@ -21,15 +21,18 @@ class Proposals:
         asks.on_close(self._ask_closed)
 
     def open(self, tx: Tx, job: Row) -> Ask:
-        """It takes the place of an earlier one."""
-        self.withdraw(tx, job, "the job was changed")
+        """It takes the place of an earlier one, unless that is for the very same."""
         plan = self._plan(job)
+        if job.proposal_ask and job.proposal_digest == _digest(job, plan):
+            return self._asks.get(tx, job.proposal_ask)
+        self.withdraw(tx, job, "the job was changed")
         gate = (
             "Each run will ask again."
             if plan.definition.require_approval
             else "It will run without asking again."
         )
-        body = f"Schedule: {views.schedule_of(job)}\n{gate}\n\n{plan.describe()}"
+        origin = f"Written by an agent, with the {job.author}.\n" if job.author else ""
+        body = f"{origin}Schedule: {views.schedule_of(job)}\n{gate}\n\n{plan.describe()}"
         fields = {"kind": "approval", "title": f"Switch on the job {job.name}?", "body": body}
         request = validated(AskRequest, fields | {"policy": plan.definition.policy})
         ask = self._asks.open(
@@ -45,7 +48,8 @@ class Proposals:
         if ask.run_id or not ask.source.startswith("job "):
             return
         job = views.job_row(tx, ask.source.removeprefix("job "))
-        tx.update(jobs, jobs.c.seq == job.seq, proposal_ask=None, proposal_digest=None)
+        undecided = None if ask.status in ("approved", "rejected") else job.proposal_digest
+        tx.update(jobs, jobs.c.seq == job.seq, proposal_ask=None, proposal_digest=undecided)
         if ask.status == "rejected":
             change_job(tx, job, approved=False, enabled=False)
         elif ask.status == "approved":
@@ -59,6 +63,13 @@ class Proposals:
 
     def _plan(self, job: Row) -> Plan:
         return make_plan(job.name, views.definition_of(job), self._config)
+
+
+def latest(tx: Tx, asks: Asks, name: str, author: str | None) -> Ask:
+    job = views.job_row(tx, name, author)
+    for ask in asks.page(tx, AskQuery(limit=1), _requester(job)).items:
+        return ask
+    raise NotFound(f"nobody has been asked to switch on the job {job.name}")
 
 
 def _requester(job: Row) -> str:

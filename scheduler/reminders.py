@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select, true
 
 from gateway import events
 from gateway.asks.models import MAX_TITLE, Ask, AskRequest, Requester
@@ -35,6 +35,7 @@ class Reminder(View):
     person: str
     text: str
     ack: bool
+    author: str | None = Field(description="The token with scope `agent` that scheduled it.")
     schedule: Schedule
     status: ReminderStatus
     next_at: datetime | None
@@ -48,7 +49,7 @@ class Reminders:
         self._asks = asks
         asks.on_close(self._ask_closed)
 
-    def add(self, tx: Tx, request: ReminderRequest, actor: Actor) -> Reminder:
+    def add(self, tx: Tx, request: ReminderRequest, actor: Actor, author: str | None = None) -> Reminder:
         person = self._person(request.person, actor)
         if not request.ack and not self._config.directory.destinations_of(person):
             raise Invalid(
@@ -61,6 +62,7 @@ class Reminders:
             person=person,
             text=self._config.secrets.redact(request.text),
             ack=request.ack,
+            author=author,
             schedule=schedule.model_dump(mode="json"),
             status="scheduled",
             next_at=schedule.at or schedule.next_after(tx.now),
@@ -69,8 +71,8 @@ class Reminders:
         events.record(tx, "reminder.scheduled", _view(row))
         return _view(row)
 
-    def cancel(self, tx: Tx, reminder_id: str, actor: Actor) -> Reminder:
-        row = tx.row(reminders.select().where(reminders.c.id == canonical(reminder_id)))
+    def cancel(self, tx: Tx, reminder_id: str, actor: Actor, author: str | None = None) -> Reminder:
+        row = tx.row(reminders.select().where(reminders.c.id == canonical(reminder_id), _by(author)))
         if row is None:
             raise NotFound(f"no reminder {reminder_id[:40]!r}; `sayso schedule list` shows their ids")
         if row.next_at is None and row.status != "waiting":
@@ -80,8 +82,8 @@ class Reminders:
             self._asks.cancel(tx, row.ask_id, actor)
         return cancelled
 
-    def page(self, tx: Tx, query: PageQuery) -> Page[Reminder]:
-        return tx.page(reminders, query, _view)
+    def page(self, tx: Tx, query: PageQuery, author: str | None = None) -> Page[Reminder]:
+        return tx.page(reminders, query, _view, _by(author))
 
     def next_due(self, tx: Tx) -> datetime | None:
         due: datetime | None = tx.value(select(func.min(reminders.c.next_at)))
@@ -102,7 +104,9 @@ class Reminders:
     def _ask(self, tx: Tx, row: Row) -> Ask:
         request = AskRequest(kind="question", title=row.text, options=["Acknowledge"], allow_other=True)
         request = request.model_copy(update={"policy": personal_policy(row.person)})
-        return self._asks.open(tx, request, Requester(row.id, "a reminder"))
+        return self._asks.open(
+            tx, request, Requester(row.id, f"a reminder from {row.author}" if row.author else "a reminder")
+        )
 
     def _ask_closed(self, tx: Tx, ask: Ask) -> None:
         waiting = reminders.select().where(reminders.c.ask_id == ask.id, reminders.c.status == "waiting")
@@ -117,7 +121,11 @@ class Reminders:
         only = next(iter(directory.people)) if len(directory.people) == 1 else None
         if person := directory.person_behind(actor) or self._config.scheduler.owner or only:
             return directory.person(person)
-        raise Invalid("it is not known who `self` is; pass --as PERSON, or set `owner` under [scheduler]")
+        raise Invalid("it is not known who `self` is; name them, pass --as, or set `owner` under [scheduler]")
+
+
+def _by(author: str | None) -> ColumnElement[bool]:
+    return reminders.c.author == author if author else true()
 
 
 def _change(tx: Tx, row: Row, status: ReminderStatus, **values: object) -> Reminder:

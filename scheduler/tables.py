@@ -45,10 +45,13 @@ jobs = Table(
     Column("armed_digest", Text),
     Column("approved_model", Text),
     Column("created_by", Text),
+    # The agent that proposed it, and may see and change it.
+    Column("author", Text),
     # Who last added or changed it: the requester of its scheduled runs.
     Column("defined_by", Text),
     # The open ask for switching the job on.
     Column("proposal_ask", Text),
+    # What they were shown. It stays if that ask lapses undecided.
     Column("proposal_digest", Text),
     # Null while a run is open, so occurrences cannot pile up behind it.
     Column("next_run_at", Instant),
@@ -215,6 +218,7 @@ reminders = Table(
     Column("person", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("ack", Boolean, nullable=False),
+    Column("author", Text),
     Column("schedule", JSON, nullable=False),
     Column("status", Text, nullable=False),
     Column("next_at", Instant),

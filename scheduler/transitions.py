@@ -125,9 +125,9 @@ def _job_after(tx: Tx, job: Row, run: Row) -> dict[str, Any]:
     if run.status == "verified":
         values |= {"last_result": "verified", "verified_runs": job.verified_runs + 1}
         # Running a proposed job by hand, with success, approves it; unless it has been rejected or
-        # stopped, or people are being asked about it.
+        # stopped, or people have been asked about it and have not decided.
         values["approved"] = job.approved or (
-            run.trigger == "manual" and job.enabled and not job.proposal_ask
+            run.trigger == "manual" and job.enabled and not job.proposal_digest
         )
     if run.status == "failed":
         values |= {"last_result": "failed", "last_error": run.reason, "failed_runs": job.failed_runs + 1}

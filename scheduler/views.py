@@ -1,6 +1,6 @@
 """Reading jobs and runs."""
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, true
 
 from gateway.errors import NotFound
 from gateway.fields import Page, PageQuery
@@ -15,8 +15,9 @@ from scheduler.timing.schedule import Schedule
 _SHOWN_NOTES = 20
 
 
-def job_row(tx: Tx, name: str) -> Row:
-    if row := tx.row(jobs.select().where(jobs.c.canonical_name == canonical(name))):
+def job_row(tx: Tx, name: str, author: str | None = None) -> Row:
+    """With `author`, here and below, other jobs and their runs do not exist."""
+    if row := tx.row(jobs.select().where(jobs.c.canonical_name == canonical(name), _jobs_of(author))):
         return row
     raise NotFound(f"no job {clip(name, 70)!r}; `sayso jobs list` shows them")
 
@@ -27,8 +28,8 @@ def job_of(tx: Tx, run: Row) -> Row:
     return job
 
 
-def run_row(tx: Tx, run_id: str) -> Row:
-    if row := tx.row(runs.select().where(runs.c.id == canonical(run_id))):
+def run_row(tx: Tx, run_id: str, author: str | None = None) -> Row:
+    if row := tx.row(runs.select().where(runs.c.id == canonical(run_id), _runs_of(author))):
         return row
     raise NotFound(f"no run {clip(run_id, 40)!r}; `sayso runs list` shows their ids")
 
@@ -69,21 +70,29 @@ def run_view(tx: Tx, run: Row) -> Run:
     )
 
 
-def get_job(tx: Tx, name: str) -> Job:
-    return job_view(tx, job_row(tx, name))
+def get_job(tx: Tx, name: str, author: str | None = None) -> Job:
+    return job_view(tx, job_row(tx, name, author))
 
 
-def get_run(tx: Tx, run_id: str) -> Run:
-    return run_view(tx, run_row(tx, run_id))
+def get_run(tx: Tx, run_id: str, author: str | None = None) -> Run:
+    return run_view(tx, run_row(tx, run_id, author))
 
 
-def job_page(tx: Tx, query: PageQuery) -> Page[Job]:
-    return tx.page(jobs, query, lambda job: job_view(tx, job))
+def job_page(tx: Tx, query: PageQuery, author: str | None = None) -> Page[Job]:
+    return tx.page(jobs, query, lambda job: job_view(tx, job), _jobs_of(author))
 
 
-def run_page(tx: Tx, query: RunQuery) -> Page[Run]:
+def run_page(tx: Tx, query: RunQuery, author: str | None = None) -> Page[Run]:
     filters = [(runs.c.canonical_job, query.job and canonical(query.job)), (runs.c.status, query.status)]
     where = [column == value for column, value in filters if value]
     if query.before:
-        where.append(runs.c.seq < run_row(tx, query.before).seq)
-    return tx.page(runs, query, lambda run: run_view(tx, run), *where)
+        where.append(runs.c.seq < run_row(tx, query.before, author).seq)
+    return tx.page(runs, query, lambda run: run_view(tx, run), _runs_of(author), *where)
+
+
+def _jobs_of(author: str | None) -> ColumnElement[bool]:
+    return jobs.c.author == author if author else true()
+
+
+def _runs_of(author: str | None) -> ColumnElement[bool]:
+    return runs.c.job_seq.in_(select(jobs.c.seq).where(_jobs_of(author))) if author else true()

@@ -3,29 +3,22 @@
 import json as jsonlib
 import os
 import secrets
-import signal
 import sys
-import time
-from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 import typer
 
 from gateway.asks.exits import EXIT_STATUS
-from gateway.clock import system_clock
-from gateway.errors import SaysoError
+from gateway.durations import parse_duration
+from gateway.errors import Invalid
 from gateway.text import visible
-from operator_api.cli.client import Client, Unreachable
+from operator_api.cli.bodies import read_body
+from operator_api.cli.client import Client
 from operator_api.cli.options import Json, commands
+from operator_api.cli.waiting import AskJson, ask_and_wait, note
 
 cli = commands()
-
-AskJson = dict[str, Any]
-
-_TRIES_TO_OPEN = 3
-_PAST_DEADLINE = timedelta(seconds=30)
 
 
 def _show_help(ctx: typer.Context, wanted: bool) -> None:
@@ -42,6 +35,9 @@ def ask(
         bool, typer.Option("--approval", help="Ask for a yes or no, not for an answer.")
     ] = False,
     body: Annotated[str | None, typer.Option(help="What the person needs to know.")] = None,
+    body_file: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Read the body from a file; - is standard input.")
+    ] = None,
     option: Annotated[list[str] | None, typer.Option(help="An answer to choose from. Repeat it.")] = None,
     allow_other: Annotated[
         bool, typer.Option("--allow-other", help="Also take answers beyond the options.")
@@ -50,6 +46,9 @@ def ask(
     timeout: Annotated[str | None, typer.Option(help="When to give up, such as 1h.")] = None,
     default: Annotated[str | None, typer.Option(help="A question's answer if the timeout passes.")] = None,
     key: Annotated[str | None, typer.Option(help="Names the ask, so that repeating it asks once.")] = None,
+    connect_timeout: Annotated[
+        str, typer.Option(help="How long to try, if the server is away at first.")
+    ] = "10s",
     json: Json = False,
     help: Annotated[
         bool, typer.Option("--help", callback=_show_help, is_eager=True, help="Show this.")
@@ -63,7 +62,7 @@ def ask(
     request = {
         "kind": "approval" if approval else "question",
         "title": title,
-        "body": body,
+        "body": _body(body, body_file),
         "options": option,
         "allow_other": allow_other,
         "policy": policy,
@@ -74,48 +73,32 @@ def ask(
         step = quote(os.environ.get("SAYSO_STEP", ""), safe="")
         asked = client.call("POST", f"/v1/asks?step={step}", request, _keyed(key) if key else {})
     else:
-        asked = _wait(client, _open(client, request, key or secrets.token_hex(16)))
+        headers = _keyed((key or "").strip() or secrets.token_hex(16))
+        asked = ask_and_wait(client, request, headers, _seconds(connect_timeout))
     _report(asked, json)
     raise typer.Exit(EXIT_STATUS[asked["status"]])
 
 
+def _body(text: str | None, file: str | None) -> str | None:
+    if text is not None and file is not None:
+        raise Invalid("give either --body or --body-file")
+    source = "-" if text == "-" else file
+    if source is None:
+        return text
+    if not (body := read_body(source)).strip():
+        note("The body is empty, so they will see the title alone.")
+    return body
+
+
+def _seconds(duration: str) -> float:
+    try:
+        return parse_duration(duration)
+    except ValueError as error:
+        raise Invalid(f"--connect-timeout: {error}") from None
+
+
 def _keyed(key: str) -> dict[str, str]:
     return {"Idempotency-Key": quote(key.strip(), safe="/:")}
-
-
-def _open(client: Client, request: AskJson, key: str) -> Any:
-    for _ in range(_TRIES_TO_OPEN - 1):
-        with suppress(Unreachable):
-            return client.call("POST", "/v1/asks", request, _keyed(key))
-        time.sleep(1)
-    return client.call("POST", "/v1/asks", request, _keyed(key))
-
-
-def _wait(client: Client, asked: AskJson) -> AskJson:
-    path = f"/v1/asks/{asked['id']}"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        if asked["status"] == "pending":
-            _note(f"Waiting for an answer to {asked['id']}…")
-        reachable = True
-        while asked["status"] == "pending":
-            try:
-                asked, reachable = client.call("GET", f"{path}?wait=25"), True
-            except Unreachable:
-                deadline = asked["expires_at"] and datetime.fromisoformat(asked["expires_at"])
-                if deadline and deadline + _PAST_DEADLINE < system_clock():
-                    raise
-                if reachable:
-                    _note("The server is away; still waiting.")
-                reachable = False
-                time.sleep(0.5)
-    except KeyboardInterrupt:
-        # Nobody should be left approving something that no longer waits.
-        with suppress(SaysoError):
-            client.call("POST", f"{path}/cancel", timeout=5)
-            _note(f"Withdrew {asked['id']}.")
-        raise typer.Exit(130) from None
-    return asked
 
 
 def _report(asked: AskJson, json: bool) -> None:
@@ -127,17 +110,13 @@ def _report(asked: AskJson, json: bool) -> None:
     elif status in ("approved", "rejected"):
         print(status)
     if status == "pending":
-        _note(f"Parked until {asked['id']} is answered.")
+        note(f"Parked until {asked['id']} is answered.")
     elif asked["defaulted"]:
-        _note("Nobody answered in time, so this is the default.")
+        note("Nobody answered in time, so this is the default.")
     elif status == "rejected":
         decision = asked["decisions"][-1]
-        _note(
+        note(
             f"Rejected by {decision['person']}" + (f": {decision['comment']}" if decision["comment"] else ".")
         )
     elif status in ("expired", "cancelled"):
-        _note(f"No answer: the ask {'expired' if status == 'expired' else 'was cancelled'}.")
-
-
-def _note(text: str) -> None:
-    print(visible(text), file=sys.stderr, flush=True)
+        note(f"No answer: the ask {'expired' if status == 'expired' else 'was cancelled'}.")

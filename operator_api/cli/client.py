@@ -1,4 +1,4 @@
-"""The HTTP client of `sayso ask` and `sayso step`. They run at every step, so it must load quickly."""
+"""The HTTP client of the commands that scripts and agents run. It must load quickly."""
 
 import json
 import os
@@ -19,6 +19,21 @@ class Unreachable(SaysoError):
     exit_status = UNREACHABLE
 
 
+class Refused(Invalid):
+    """The server's no, whose exit status cannot be mistaken for a person's."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """Following one would turn a POST into a GET, and either lose the token or hand it to another host."""
+
+    def redirect_request(self, *details: Any) -> None:
+        return None
+
+
 class Client:
     def __init__(self) -> None:
         self.run_id = os.environ.get("SAYSO_RUN_ID")
@@ -29,7 +44,7 @@ class Client:
         if not re.fullmatch(r"[!-~]+", self._token):
             raise Invalid("set SAYSO_TOKEN; on the server, `sayso tokens create NAME --scope ask` makes one")
         self._opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({} if _LOOPBACK.match(self._url) else None)
+            urllib.request.ProxyHandler({} if _LOOPBACK.match(self._url) else None), _NoRedirects
         )
 
     def call(
@@ -40,7 +55,7 @@ class Client:
         headers: Mapping[str, str] = {},
         timeout: float | None = 60,
     ) -> Any:
-        """A refusal raises Invalid, whose exit status cannot be mistaken for a person's no."""
+        """Raises Refused, or Unreachable if it may be worth trying again."""
         try:
             request = urllib.request.Request(
                 self._url + path,
@@ -52,12 +67,27 @@ class Client:
             with self._opener.open(request, timeout=timeout) as response:
                 return json.load(response)
         except urllib.error.HTTPError as error:
-            ours = error.headers.get_content_type() == "application/problem+json"
-            cause: object = json.load(error)["detail"] if ours else error
-            if ours and error.code < 500:
-                raise Invalid(cause) from None
+            detail = _problem_in(error)
+            if detail and error.code < 500:
+                raise Refused(error.code, detail) from None
+            elsewhere = error.headers.get("Location")
+            cause: object = detail or (f"it redirects to {elsewhere}" if elsewhere else error)
+        except json.JSONDecodeError:
+            cause = "something else answers there"
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", error)
-        raise Unreachable(
+        raise self.unreachable(cause)
+
+    def unreachable(self, cause: object) -> Unreachable:
+        return Unreachable(
             f"cannot reach Sayso at {self._url}: {cause}. Check SAYSO_URL, and that `sayso serve` runs"
         )
+
+
+def _problem_in(error: urllib.error.HTTPError) -> str | None:
+    """None if it is not from Sayso, but from a proxy for one."""
+    try:
+        ours = error.headers.get_content_type() == "application/problem+json"
+        return str(json.load(error)["detail"]) if ours else None
+    except (OSError, HTTPException, ValueError, KeyError, TypeError):
+        return None

@@ -17,7 +17,12 @@ cli = commands("Make and revoke tokens for the HTTP API.")
 def create(
     ctx: typer.Context,
     name: str,
-    scope: Annotated[str, typer.Option(help="ask: create asks and see its own. admin: everything.")],
+    scope: Annotated[
+        str,
+        typer.Option(
+            help="ask: create asks and see its own. agent: also message and propose jobs. admin: everything."
+        ),
+    ],
     person: Annotated[str | None, typer.Option(help="Whom an admin token answers as.")] = None,
     json: Json = False,
 ) -> None:

@@ -35,7 +35,7 @@ class Wait(Input):
     wait: Duration = Field(0, description=f"How long to wait for the ask to close; cut to {_LONGEST_WAIT}s.")
 
 
-@routes("POST", "/v1/asks", "admin", "ask", "run", status=201)
+@routes("POST", "/v1/asks", "admin", "agent", "ask", "run", status=201)
 async def create_ask(call: Call, body: AskRequest, headers: Idempotency, query: Origin) -> Ask:
     """Ask for an approval or an answer."""
     app, caller = call.app, call.caller
@@ -54,13 +54,13 @@ async def create_ask(call: Call, body: AskRequest, headers: Idempotency, query: 
     return await app.store.write(app.asks.open, body, caller.requester, headers.key)
 
 
-@routes("GET", "/v1/asks", "admin", "ask", "run")
+@routes("GET", "/v1/asks", "admin", "agent", "ask", "run")
 async def list_asks(call: Call, query: AskQuery) -> Page[Ask]:
     """List asks, newest first."""
     return await call.app.store.read(call.app.asks.page, query, call.caller.sees_only)
 
 
-@routes("GET", "/v1/asks/{id}", "admin", "ask", "run")
+@routes("GET", "/v1/asks/{id}", "admin", "agent", "ask", "run")
 async def get_ask(call: Call, id: str, query: Wait) -> Ask:
     """Show an ask, optionally once it has closed."""
     app = call.app
@@ -74,7 +74,7 @@ async def get_ask(call: Call, id: str, query: Wait) -> Ask:
     return await app.store.write(app.ledger.look_at, call.caller.stretch, id) if call.caller.stretch else ask
 
 
-@routes("POST", "/v1/asks/{id}/collect", "admin", "ask")
+@routes("POST", "/v1/asks/{id}/collect", "admin", "agent", "ask")
 async def collect_ask(call: Call, id: str) -> Collected:
     """Take the outcome of one's own ask, following `replaced_by`. After that, `reuse` asks anew."""
     return await call.app.store.write(tickets.collect, call.app.asks, id, call.caller.requester)
@@ -92,7 +92,7 @@ async def extend_ask(call: Call, id: str, body: MoreTime) -> Ask:
     return await call.app.store.write(call.app.asks.extend, id, call.caller.actor, body.by)
 
 
-@routes("POST", "/v1/asks/{id}/cancel", "admin", "ask", "run")
+@routes("POST", "/v1/asks/{id}/cancel", "admin", "agent", "ask", "run")
 async def cancel_ask(call: Call, id: str) -> Ask:
     """Withdraw an ask."""
     return await call.app.store.write(call.app.asks.cancel, id, call.caller.actor, call.caller.sees_only)

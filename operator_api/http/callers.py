@@ -13,7 +13,7 @@ from operator_api.app import App
 from operator_api.http.problems import Unauthenticated
 from scheduler.stretch import Stretch
 
-Scope = Literal["admin", "ask", "run"]
+Scope = Literal["admin", "agent", "ask", "run"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class Caller:
     def sees_only(self) -> str | None:
         """The requester to whose asks this caller is confined."""
         return None if self.scope == "admin" else self.requester.id
+
+    @property
+    def author(self) -> str | None:
+        """The author to whose jobs and messages this caller is confined. A renewed token keeps its name."""
+        return None if self.scope == "admin" else self.requester.label
 
 
 @dataclass(frozen=True)

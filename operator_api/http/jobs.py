@@ -2,37 +2,49 @@
 
 from datetime import datetime
 
+from gateway.asks.models import Ask
 from gateway.fields import Page, PageQuery
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
-from scheduler import views
+from scheduler import proposals, views
+from scheduler.authors import Author
 from scheduler.models import Job, JobRequest, JobUpdate, Run, RunRequest
 from scheduler.timing.schedule import Preview
 
 routes = Routes()
 
 
-@routes("POST", "/v1/jobs", "admin", status=201)
+@routes("POST", "/v1/jobs", "admin", "agent", status=201)
 async def add_job(call: Call, body: JobRequest) -> Job:
-    """Add a job."""
+    """Add a job. An agent's is always proposed."""
+    if agent := _agent(call):
+        return await call.app.store.write(agent.propose, body)
     return await call.app.store.write(call.app.jobs.add, body, call.caller.actor)
 
 
-@routes("GET", "/v1/jobs", "admin")
+@routes("GET", "/v1/jobs", "admin", "agent")
 async def list_jobs(call: Call, query: PageQuery) -> Page[Job]:
     """List jobs, newest first."""
-    return await call.app.store.read(views.job_page, query)
+    return await call.app.store.read(views.job_page, query, call.caller.author)
 
 
-@routes("GET", "/v1/jobs/{name}", "admin")
+@routes("GET", "/v1/jobs/{name}", "admin", "agent")
 async def get_job(call: Call, name: str) -> Job:
     """Show a job."""
-    return await call.app.store.read(views.get_job, name)
+    return await call.app.store.read(views.get_job, name, call.caller.author)
 
 
-@routes("PATCH", "/v1/jobs/{name}", "admin")
+@routes("GET", "/v1/jobs/{name}/proposal", "admin", "agent")
+async def get_proposal(call: Call, name: str) -> Ask:
+    """The latest ask for switching a job on."""
+    return await call.app.store.read(proposals.latest, call.app.asks, name, call.caller.author)
+
+
+@routes("PATCH", "/v1/jobs/{name}", "admin", "agent")
 async def update_job(call: Call, name: str, body: JobUpdate) -> Job:
-    """Change a job. This voids a pending approval."""
+    """Change a job. This voids a pending approval. After an agent's change it is proposed anew."""
+    if agent := _agent(call):
+        return await call.app.store.write(agent.amend, name, body)
     return await call.app.store.write(call.app.jobs.update, name, body, call.caller.actor)
 
 
@@ -60,13 +72,15 @@ async def enable_job(call: Call, name: str) -> Job:
     return await call.app.store.write(call.app.jobs.enable, name, call.caller.actor)
 
 
-@routes("POST", "/v1/jobs/{name}/disable", "admin")
+@routes("POST", "/v1/jobs/{name}/disable", "admin", "agent")
 async def disable_job(call: Call, name: str) -> Job:
     """Start no more runs or retries of a job."""
+    if agent := _agent(call):
+        return await call.app.store.write(agent.disable, name)
     return await call.app.store.write(call.app.jobs.disable, name, call.caller.actor)
 
 
-@routes("POST", "/v1/jobs/{name}/stop", "admin")
+@routes("POST", "/v1/jobs/{name}/stop", "admin", "agent")
 async def stop_job(call: Call, name: str) -> Job:
     """The same as disable."""
     return await disable_job(call, name)
@@ -78,7 +92,12 @@ async def run_job(call: Call, name: str, body: RunRequest) -> Run:
     return await call.app.store.write(call.app.jobs.run_now, name, call.caller.actor, body)
 
 
-@routes("GET", "/v1/cron/next", "admin")
+@routes("GET", "/v1/cron/next", "admin", "agent")
 async def preview_cron(call: Call, query: Preview) -> Page[datetime]:
     """The next times at which a cron expression fires."""
     return Page(items=query.instants(call.app.config.scheduler.timezone, call.app.store.clock()), next=None)
+
+
+def _agent(call: Call) -> Author | None:
+    name = call.caller.author
+    return Author(name, call.caller.actor, call.app.jobs, call.app.config) if name else None

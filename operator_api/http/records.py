@@ -1,5 +1,7 @@
-"""Routes for sessions and scheduled messages."""
+"""Routes for sessions, and for messages to people."""
 
+from gateway.delivery import messages
+from gateway.delivery.messages import Message, MessageRequest
 from gateway.fields import Page, PageQuery
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
@@ -22,19 +24,25 @@ async def export_session(call: Call, name: str) -> Transcript:
     return await call.app.store.read(sessions.transcript, name)
 
 
-@routes("POST", "/v1/schedules", "admin", status=201)
+@routes("POST", "/v1/messages", "admin", "agent", status=202)
+async def send_message(call: Call, body: MessageRequest) -> Message:
+    """Tell people something now. There is nothing to answer."""
+    return await call.app.store.write(messages.send, call.app.config, body, call.caller.requester)
+
+
+@routes("POST", "/v1/schedules", "admin", "agent", status=201)
 async def schedule_message(call: Call, body: ReminderRequest) -> Reminder:
     """Send a person a message later."""
-    return await call.app.store.write(call.app.reminders.add, body, call.caller.actor)
+    return await call.app.store.write(call.app.reminders.add, body, call.caller.actor, call.caller.author)
 
 
-@routes("GET", "/v1/schedules", "admin")
+@routes("GET", "/v1/schedules", "admin", "agent")
 async def list_scheduled_messages(call: Call, query: PageQuery) -> Page[Reminder]:
     """List scheduled messages, newest first."""
-    return await call.app.store.read(call.app.reminders.page, query)
+    return await call.app.store.read(call.app.reminders.page, query, call.caller.author)
 
 
-@routes("POST", "/v1/schedules/{id}/cancel", "admin")
+@routes("POST", "/v1/schedules/{id}/cancel", "admin", "agent")
 async def cancel_scheduled_message(call: Call, id: str) -> Reminder:
     """Send a message no more."""
-    return await call.app.store.write(call.app.reminders.cancel, id, call.caller.actor)
+    return await call.app.store.write(call.app.reminders.cancel, id, call.caller.actor, call.caller.author)

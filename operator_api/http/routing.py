@@ -37,7 +37,10 @@ class Route:
     async def handle(self, app: App, request: web.Request) -> web.StreamResponse:
         caller = await app.store.read(authenticate, request)
         if caller.scope not in self.scopes:
-            raise NotAllowed(f"this needs a token with scope {' or '.join(self.scopes)}, not {caller.scope}")
+            remedy = "; `sayso tokens create NAME --scope agent` makes one" if "agent" in self.scopes else ""
+            raise NotAllowed(
+                f"this needs a token with scope {' or '.join(self.scopes)}, not {caller.scope}{remedy}"
+            )
         result = await self.endpoint(
             Call(app, request, caller), **request.match_info, **await self._inputs(request)
         )

@@ -40,16 +40,16 @@ class StepVerdict(View):
     same_command: bool = True
 
 
-@routes("GET", "/v1/runs", "admin")
+@routes("GET", "/v1/runs", "admin", "agent")
 async def list_runs(call: Call, query: RunQuery) -> Page[Run]:
     """List runs, newest first."""
-    return await call.app.store.read(views.run_page, query)
+    return await call.app.store.read(views.run_page, query, call.caller.author)
 
 
-@routes("GET", "/v1/runs/{id}", "admin")
+@routes("GET", "/v1/runs/{id}", "admin", "agent")
 async def get_run(call: Call, id: str) -> Run:
     """Show a run with its attempts and steps."""
-    return await call.app.store.read(views.get_run, id)
+    return await call.app.store.read(views.get_run, id, call.caller.author)
 
 
 @routes("PATCH", "/v1/runs/{id}", "admin", "run")
@@ -60,19 +60,20 @@ async def update_run(call: Call, id: str, body: RunUpdate) -> Run:
     return await call.app.store.write(call.app.progress.update, id, body)
 
 
-@routes("GET", "/v1/runs/{id}/logs", "admin")
+@routes("GET", "/v1/runs/{id}/logs", "admin", "agent")
 async def get_logs(call: Call, id: str, query: PageQuery) -> Page[Entry]:
     """A run's log, oldest first. While the run is open there is always a next page to poll."""
-    run = await call.app.store.read(views.run_row, id)
+    run = await call.app.store.read(views.run_row, id, call.caller.author)
     entries = await call.app.store.read(sessions.entries_of_run, run.id, query.cursor or 0, query.limit)
     more = len(entries) == query.limit or run.finished_at is None
     return Page(items=entries, next=str(entries[-1].seq if entries else query.cursor or 0) if more else None)
 
 
-@routes("POST", "/v1/runs/{id}/cancel", "admin")
+@routes("POST", "/v1/runs/{id}/cancel", "admin", "agent")
 async def cancel_run(call: Call, id: str) -> Run:
     """End a run and its processes, and withdraw its asks."""
-    return await call.app.store.write(call.app.runs.cancel, id, call.caller.actor)
+    run = await call.app.store.read(views.run_row, id, call.caller.author)
+    return await call.app.store.write(call.app.runs.cancel, run.id, call.caller.actor)
 
 
 @routes("POST", "/v1/runs/{id}/steps/begin", "run")

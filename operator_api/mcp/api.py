@@ -2,7 +2,7 @@
 
 from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from anyio import to_thread
 
@@ -17,9 +17,13 @@ class Api:
         self.run_id = client.run_id
         self._client = client
 
-    async def call(self, method: str, path: str, body: Json | None = None) -> Any:
+    async def call(self, method: str, path: str, body: Json | None = None) -> Json:
         request = partial(self._client.call, method, path, body, timeout=20)
-        return await to_thread.run_sync(request, abandon_on_cancel=True)
+        reply: Json = await to_thread.run_sync(request, abandon_on_cancel=True)
+        return reply
+
+    async def page(self, path: str, limit: int = 50, **query: object) -> Json:
+        return await self.call("GET", f"{path}?{urlencode(given(limit=limit, **query))}")
 
 
 def segment(name: str) -> str:

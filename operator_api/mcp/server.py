@@ -15,6 +15,8 @@ from gateway.fields import suggestion
 from operator_api.cli.client import Client
 from operator_api.mcp.api import Api
 from operator_api.mcp.asking import Asking, AskingInRun
+from operator_api.mcp.jobs import Jobs
+from operator_api.mcp.messaging import Messaging
 from operator_api.mcp.reporting import Reporting
 
 _INSTRUCTIONS = (
@@ -46,7 +48,7 @@ def build(client: Client) -> MCPServer:
     if api.run_id:
         instructions, tools = _INSTRUCTIONS_IN_RUN, [*AskingInRun(api).tools, *Reporting(api).tools]
     else:
-        instructions, tools = _INSTRUCTIONS, [*Asking(api).tools]
+        instructions, tools = _INSTRUCTIONS, [*Asking(api).tools, *Messaging(api).tools, *Jobs(api).tools]
     server = _StrictServer("sayso", instructions=instructions, version=version("sayso"), log_level="WARNING")
     for tool in tools:
         description = " ".join((inspect.getdoc(tool) or "").split())

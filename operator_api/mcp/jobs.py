@@ -1,0 +1,145 @@
+"""Tools for jobs. Whatever the token may do, they only propose."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from gateway.errors import Invalid
+from operator_api.cli.client import Refused
+from operator_api.mcp.api import Api, Json, given, segment
+from operator_api.mcp.arguments import At, Cron, Cursor, Interval, Zone
+from operator_api.mcp.outcomes import outcome_of
+
+_RECENT_RUNS = 5
+_OF_A_LISTED_JOB = ("name", "status", "enabled", "schedule", "next_run_at", "last_run_at", "last_error")
+_OF_A_LISTED_RUN = ("id", "status", "summary", "reason", "started_at", "finished_at")
+_OF_A_RUN = (*_OF_A_LISTED_RUN, "job", "attempts", "output", "result_data", "phase", "approved_by")
+_PROPOSED = (
+    "It does not run until a person approves it, and they have been asked. get_job shows their decision."
+)
+
+Name = Annotated[str, Field(description="The job's name: letters, digits, '_', '-' and '.'.")]
+Command = Annotated[str, Field(description="A shell command, run on Sayso's machine in its worktree.")]
+Prompt = Annotated[str, Field(description="A task for an agent, which cannot see this conversation.")]
+EachRun = Annotated[bool | None, Field(description="Also ask a person before each run.")]
+Retries = Annotated[int | None, Field(description="More attempts after a failure. A new job has 3.")]
+Timeout = Annotated[str, Field(description="Working time for one attempt, such as 10m. 0 is no limit.")]
+Permissions = Annotated[
+    dict[str, Literal["allow", "ask", "deny"]] | None,
+    Field(description="For a prompt: what its agent may do, by category (read, list, edit, bash, web, mcp)."),
+]
+
+
+class Jobs:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.tools: list[Callable[..., Any]] = [
+            self.create_job,
+            self.list_jobs,
+            self.get_job,
+            self.update_job,
+            self.cancel_job,
+            self.get_run,
+        ]
+
+    async def create_job(
+        self,
+        name: Name,
+        command: Command = "",
+        prompt: Prompt = "",
+        at: At = "",
+        cron: Cron = "",
+        interval: Interval = "",
+        timezone: Zone = "",
+        require_approval: EachRun = None,
+        retries: Retries = None,
+        timeout: Timeout = "",
+        tool_permissions: Permissions = None,
+    ) -> Json:
+        """Propose work that outlives this conversation. It runs only once a person has approved it.
+        Give a command or a prompt. With none of at, cron and interval, it runs once, on approval."""
+        when = given(at=at, cron=cron, interval=interval) or {"at": "now"}
+        fields = given(
+            command=command,
+            prompt=prompt,
+            schedule=when | given(timezone=timezone),
+            require_approval=require_approval,
+            retries=retries,
+            timeout=timeout,
+            tool_permissions=tool_permissions,
+        )
+        try:
+            return await self._propose("POST", "/v1/jobs", {"name": name, **fields})
+        except Refused as refusal:
+            if refusal.status != HTTPStatus.CONFLICT:
+                raise
+            raise Invalid(
+                f"a job named {name!r} exists; if it is yours, use update_job, or else choose another name"
+            ) from None
+
+    async def update_job(
+        self,
+        name: Name,
+        command: Command = "",
+        prompt: Prompt = "",
+        at: At = "",
+        cron: Cron = "",
+        interval: Interval = "",
+        timezone: Zone = "",
+        require_approval: EachRun = None,
+        retries: Retries = None,
+        timeout: Timeout = "",
+        tool_permissions: Permissions = None,
+    ) -> Json:
+        """Change the fields that you give. The job stops running until a person approves it again.
+        With no fields, this proposes a cancelled or rejected job anew; at="now" repeats a finished one."""
+        fields = given(
+            schedule=given(at=at, cron=cron, interval=interval, timezone=timezone),
+            require_approval=require_approval,
+            retries=retries,
+            timeout=timeout,
+            tool_permissions=tool_permissions,
+        )
+        work = {"command": command or None, "prompt": prompt or None} if command or prompt else {}
+        return await self._propose("PATCH", _path(name), fields | work)
+
+    async def list_jobs(self, cursor: Cursor = None) -> Json:
+        """List your jobs, newest first."""
+        page = await self._api.page("/v1/jobs", cursor=cursor)
+        return page | {"items": [_only(_OF_A_LISTED_JOB, job) for job in page["items"]]}
+
+    async def get_job(self, name: Name) -> Json:
+        """Show a job, what people decided about it, and its latest runs with a line of each result."""
+        job = await self._api.call("GET", _path(name))
+        runs = await self._api.page("/v1/runs", job=job["name"], limit=_RECENT_RUNS)
+        job["runs"] = [_only(_OF_A_LISTED_RUN, run) for run in runs["items"]]
+        with suppress(Refused):  # An operator's own job has had no proposal.
+            proposal = outcome_of(await self._api.call("GET", f"{_path(name)}/proposal"))
+            job["proposal"] = proposal.model_dump(include={"status", "decided_by", "comment"})
+        return given(**job)
+
+    async def cancel_job(self, name: Name) -> Json:
+        """Switch a job off, withdraw its proposal and end any run under way. Its results stay."""
+        job = await self._api.call("POST", f"{_path(name)}/disable")
+        if job["open_run"]:
+            with suppress(Refused):  # It may have ended by itself meanwhile.
+                await self._api.call("POST", f"/v1/runs/{job['open_run']}/cancel")
+        return await self.get_job(name)
+
+    async def get_run(self, id: Annotated[str, Field(description="From the `runs` of get_job.")]) -> Json:
+        """Read the result of a job's run: its status ("verified" is success), output and data."""
+        return _only(_OF_A_RUN, await self._api.call("GET", f"/v1/runs/{segment(id)}"))
+
+    async def _propose(self, method: str, path: str, fields: Json) -> Json:
+        return given(**await self._api.call(method, path, fields | {"propose": True}), next=_PROPOSED)
+
+
+def _path(name: str) -> str:
+    return f"/v1/jobs/{segment(name)}"
+
+
+def _only(names: tuple[str, ...], record: Json) -> Json:
+    return given(**{name: record[name] for name in names})

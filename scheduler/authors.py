@@ -1,0 +1,64 @@
+"""What an agent may do with jobs: propose them, and change or stop its own."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from gateway.config import Config
+from gateway.errors import NotAllowed
+from gateway.people import Actor
+from gateway.store import Tx
+from scheduler import views
+from scheduler.jobs import Jobs
+from scheduler.models import Definition, Job, JobRequest, JobUpdate
+
+U = TypeVar("U", bound=JobUpdate)
+
+# A list of what is allowed, so that a field added to jobs is closed to agents until someone has thought.
+_OPEN_TO_AGENTS = {
+    *(
+        "name",
+        "schedule",
+        "propose",
+        "command",
+        "prompt",
+        "system_prompt",
+        "type",
+        "mode",
+        "provider",
+        "model",
+    ),
+    *("tool_permissions", "tools_deny", "max_requests", "max_tokens", "owner", "require_approval"),
+    *("retries", "backoff", "timeout"),
+}
+_WHY_NOT = {
+    "approval": "only a person approves a job",
+    "approve_model": "only a person approves a model",
+    "policy": "it would choose its own approvers",
+    "file": "a task file can change after the yes, so put the task in `prompt`",
+    "session": "it could read another job's history",
+}
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    actor: Actor
+    jobs: Jobs
+    config: Config
+
+    def propose(self, tx: Tx, request: JobRequest) -> Job:
+        return self.jobs.add(tx, self._as_proposal(request, Definition()), self.actor, self.name)
+
+    def amend(self, tx: Tx, name: str, update: JobUpdate) -> Job:
+        job = views.job_row(tx, name, self.name)
+        return self.jobs.update(tx, job.name, self._as_proposal(update, views.definition_of(job)), self.actor)
+
+    def disable(self, tx: Tx, name: str) -> Job:
+        return self.jobs.disable(tx, views.job_row(tx, name, self.name).name, self.actor)
+
+    def _as_proposal(self, wanted: U, before: Definition) -> U:
+        for field in sorted(wanted.model_fields_set - _OPEN_TO_AGENTS):
+            if getattr(wanted, field) != getattr(before, field, type(wanted).model_fields[field].default):
+                why = _WHY_NOT.get(field, "leave that to an operator")
+                raise NotAllowed(f"a token with scope agent cannot set `{field}`: {why}")
+        return wanted.model_copy(update={"propose": True})
