@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-browser test-mail test-install lint format
+.PHONY: demo test test-browser test-postgres test-mail test-install test-langgraph lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
@@ -16,11 +16,18 @@ test: .venv/.installed-dev
 test-browser: .venv/.installed-dev
 	$(BIN)/pytest -m browser
 
+test-postgres: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 4 --dist worksteal --postgres tests/gateway tests/scheduler tests/operator_api/test_http.py
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m cluster
+
 test-mail: .venv/.installed-dev
 	$(BIN)/pytest -m mail_servers
 
 test-install: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 -m install
+
+test-langgraph: .venv/.installed-dev
+	$(BIN)/pytest -m langgraph
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

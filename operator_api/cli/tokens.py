@@ -18,7 +18,11 @@ def create(
     ctx: typer.Context,
     name: str,
     scope: Annotated[
-        str, typer.Option(help="ask: create asks and see its own. admin: everything. metrics: read /metrics.")
+        str,
+        typer.Option(
+            help="ask: create asks and see its own. agent: also message and propose jobs. "
+            "metrics: read /metrics. admin: everything."
+        ),
     ],
     person: Annotated[str | None, typer.Option(help="Whom an admin token answers as.")] = None,
     json: Json = False,

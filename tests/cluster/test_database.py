@@ -179,6 +179,6 @@ def test_backup_points_to_pg_dump(tree, cli):
 async def test_sqlite_imports_nothing_of_postgresql(sayso):
     script = (
         "import sys; from operator_api.app import App, read_config; import operator_api.service.daemon;"
-        "App(read_config(None)); print([name for name in sys.modules if name.startswith(('psycopg', 'procras'))])"
+        "App(read_config(None)); print([name for name in sys.modules if name[:7] in ('psycopg', 'procras')])"
     )
     assert await sayso.ok("-c", script, program=sys.executable) == "[]\n"
