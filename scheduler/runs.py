@@ -10,7 +10,7 @@ from gateway.errors import Invalid
 from gateway.ids import new_id
 from gateway.people import Actor
 from gateway.store import Row, Tx
-from scheduler import retention, sessions, transitions, views
+from scheduler import retention, sessions, task_files, transitions, views
 from scheduler.models import Run, RunEnd, RunRequest
 from scheduler.plans import Plan, make_plan
 from scheduler.profiles import is_listed
@@ -83,6 +83,8 @@ class Runs:
         try:
             plan = make_plan(job.name, views.definition_of(job), self._config, tx)
             self._asks.grants.end_for(tx, job_holder(job.name), "the job changed", but_version=plan.digest())
+            if plan.task and not plan.definition.prompt and task_files.is_unfilled(plan.task, job.name):
+                raise Invalid(f"the task file is still the template; fill it in: sayso jobs edit {job.name}")
             has_yes = bool(run.approved_by) and run.digest == plan.digest()
             new_model = self._unapproved_model(job, plan)
             if (

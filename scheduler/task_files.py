@@ -34,6 +34,10 @@ def portable(file: str, config: Config) -> str:
     return str(path.relative_to(config.worktree) if path.is_relative_to(config.worktree) else path)
 
 
+def is_unfilled(task: str, job: str) -> bool:
+    return task.split() == _TEMPLATE.format(job=job).split()
+
+
 def create_if_missing(file: str, job: str, config: Config) -> None:
     path = config.worktree / file
     try:

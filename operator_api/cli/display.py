@@ -49,6 +49,7 @@ def job_statuses(shown: Sequence[Job], now: datetime) -> None:
             {
                 "Job": each.name,
                 "Status": status(each.status).append("" if each.enabled else " (disabled)"),
+                "Open run": each.open_run,
                 "Fired": f"{fired} ({each.verified_runs} ok, {each.failed_runs} failed)"
                 if fired
                 else "never",
@@ -80,6 +81,7 @@ def job(shown: Job, history: Sequence[Run], memory: tuple[Path | None, str] | No
             "Tools": ", ".join(f"{category}={action}" for category, action in shown.tool_permissions.items()),
             "Approval": _approval(shown),
             "Policy": shown.policy,
+            "Queue": shown.queue,
             "Retries": f"{shown.retries}, the first after {format_duration(shown.backoff)}"
             if shown.retries
             else 0,
@@ -93,15 +95,18 @@ def job(shown: Job, history: Sequence[Run], memory: tuple[Path | None, str] | No
             "Last output": program_output(next((each.output for each in history if each.output), "")),
         }
     )
-    rows: list[tuple[object, ...]] = []
-    for run in history:
-        rows += [(run.id, *_attempt_row(each), run.session) for each in reversed(run.history)]
-        if not run.history or run.status not in (run.history[-1].status, "failed"):
-            rows.insert(
-                len(rows) - len(run.history),
-                (run.id, None, status(run.status), None, None, run.reason, run.session),
-            )
+    rows = [row for run in history for row in _history_rows(run)]
     print_section("Runs", ("ID", "Attempt", "Status", "Started", "Worked", "Reason", "Session"), rows)
+
+
+def _history_rows(run: Run) -> list[tuple[object, ...]]:
+    """One for each attempt, newest first. What the run is doing since its last attempt ended gets its own."""
+    # An attempt that is open is doing what its run is doing, such as waiting for an answer.
+    shown = [each if each.finished_at else each.model_copy(update={"status": run.status}) for each in run.history]
+    rows = [(run.id, *_attempt_row(each), run.session) for each in reversed(shown)]
+    if not shown or run.status not in (shown[-1].status, "failed"):
+        rows.insert(0, (run.id, None, status(run.status), None, None, run.reason, run.session))
+    return rows
 
 
 def job_changed(app: App, shown: Job, verb: str, as_json: bool) -> None:

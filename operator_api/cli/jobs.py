@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ import typer
 from gateway.clock import system_clock
 from gateway.delivery import health
 from gateway.fields import PageQuery, validated
+from gateway.files import read_text, using_data_folder
 from gateway.people import OPERATOR
 from operator_api.app import App, read_config
 from operator_api.cli import define, display, output
@@ -76,6 +78,21 @@ def show(ctx: typer.Context, name: JobName, json: Json = False) -> None:
             else (memory.path_of(app.config, job.name), app.store.read_now(memory.read, app.config, job.name))
         )
         display.job(job, collect(app, views.run_page, RunQuery(job=job.name), _RECENT_RUNS), remembered)
+
+
+@cli.command("memory")
+def job_memory(
+    ctx: typer.Context,
+    name: JobName,
+    file: Annotated[Path | None, typer.Option("--set", help="Replace it with this file's text.")] = None,
+) -> None:
+    """What an agent job remembers of its earlier runs."""
+    app = open_app(ctx)
+    job = app.store.read_now(views.get_job, name)
+    if file:
+        with using_data_folder(app.config.data):
+            app.store.write_now(memory.keep, app.config, job.name, read_text(file))
+    output.say(app.store.read_now(memory.read, app.config, job.name) or f"{job.name} remembers nothing.")
 
 
 @cli.command()

@@ -201,3 +201,20 @@ def test_a_provider_table_cannot_send_jobs_or_a_key_to_a_server_that_nobody_name
     named = {"cloud": {"provider": "openai", "api_key": "key"}}
     settings = validated(AgentSettings, local | {"providers": named})
     assert settings.provider_named("openai").base_url == local["base_url"]
+
+
+async def test_a_task_file_that_nobody_filled_in_costs_no_request(tree, model):
+    tree.configure(agent_table(model))
+    tree.add_job(file="task.md")
+    await tree.start()
+    assert "sayso jobs edit job" in (await tree.run_is("failed")).reason
+    assert model.requests == []
+
+
+def test_memory_is_shown_and_replaced_from_the_command_line(tree, model, cli):
+    tree.configure(agent_table(model))
+    tree.add_job(prompt="Tidy up.")
+    assert "remembers nothing" in cli("jobs", "memory", "job").out
+    (tree.path / "notes.md").write_bytes("\ufeffKeep /srv.\r\nAsk ana.\r\n".encode())
+    cli("jobs", "memory", "JOB", "--set", "notes.md")
+    assert cli("jobs", "memory", "job").out == "Keep /srv.\nAsk ana.\n"
