@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncGenerator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from pydantic import BaseModel
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from gateway.fields import View
-from gateway.store import Row, Store, Tx
+from gateway.store import Prepared, Row, Store, Tx
 from gateway.store.changes import wait_for
 from gateway.tables import events
 
@@ -28,10 +28,25 @@ class Event(View):
     data: dict[str, Any]
 
 
+class _Recorded(NamedTuple):
+    """The row as it was written, which saves reading its data back."""
+
+    id: int
+    type: str
+    timestamp: datetime
+    data: dict[str, Any]
+
+
+_APPEND = Prepared(
+    events.insert().values({name: bindparam(name) for name in _Recorded._fields[1:]}).returning(events.c.id)
+)
+
+
 def record(tx: Tx, type: str, data: BaseModel) -> Row:
-    event = tx.insert(events, type=type, timestamp=tx.now, data=data.model_dump(mode="json"))
-    if subject := event.data.get("id"):
-        tx.topics.add(str(subject))
+    stored = data.model_dump(mode="json")
+    ((event_id,),) = tx.run(_APPEND, type=type, timestamp=tx.now, data=stored)
+    event = cast(Row, _Recorded(event_id, type, tx.now, stored))
+    tx.topics.update((events.name, type, str(stored.get("id", type))))
     for consequence in tx.on_event:
         consequence(tx, event)
     return event

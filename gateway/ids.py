@@ -17,7 +17,8 @@ def new_key() -> str:
 
 
 def _random(length: int) -> str:
-    return "".join(secrets.choice(_ALPHABET) for _ in range(length))
+    number, base = secrets.randbelow(len(_ALPHABET) ** length), len(_ALPHABET)  # one call to the system
+    return "".join(_ALPHABET[number // base**place % base] for place in range(length))
 
 
 def canonical(name: str) -> str:

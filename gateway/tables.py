@@ -65,6 +65,7 @@ asks = Table(
     UniqueConstraint("requester", "idempotency_key"),
     CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name="closed"),
     Index("ix_asks_status", "status", "seq"),
+    Index("ix_asks_requester", "requester", "status"),
     Index("ix_asks_due", "due_at"),
     Index("ix_asks_run", "run_id"),
 )

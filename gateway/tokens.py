@@ -51,7 +51,7 @@ def create(tx: Tx, request: TokenRequest, directory: Directory) -> NewToken:
 
 
 def find(tx: Tx, secret: str) -> Token | None:
-    row = tx.row(tokens.select().where(tokens.c.hash == hash_token(secret)))
+    row = tx.find(tokens, hash=hash_token(secret))
     return _view(row) if row else None
 
 

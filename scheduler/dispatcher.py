@@ -5,15 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from gateway.config import Config
-from gateway.store import Store
+from gateway.store import Store, Tx
 from scheduler import processes
-from scheduler.queue import RunQueue, Share
+from scheduler.queue import Claim, RunQueue, Share
 from scheduler.stretch import Interrupted
 from scheduler.tables import runs
 from scheduler.under_way import UnderWay
 from scheduler.worker import Worker
-
-_DUE = str(runs.c.due_at)
 
 
 async def recover(store: Store, queue: RunQueue, share: Share, *, same_machine: bool = True) -> None:
@@ -30,19 +28,25 @@ async def recover(store: Store, queue: RunQueue, share: Share, *, same_machine: 
 
 
 class Dispatcher:
+    """A run is claimed in the very commit that makes it ready, or that makes room for it."""
+
     def __init__(self, config: Config, store: Store, queue: RunQueue, worker: Worker, share: Share) -> None:
         self._settings = config.scheduler
         self._store = store
         self._queue = queue
         self._share = share
         self._under_way = UnderWay(store, worker)
-        self._taking = asyncio.Lock()
         self._closed = False
 
     async def run(self, tick: float) -> None:
+        def start(claims: list[Claim]) -> None:
+            for claim in claims:
+                self._under_way.start(claim, tasks)
+
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._under_way.stop_the_superseded(tick))
-            await self._store.keep_up(lambda: self._dispatch(tasks), tick, _DUE)
+            tasks.create_task(self._under_way.stop_the_superseded(tick, "run.cancelled"))
+            with self._store.riding_along(runs.name, self._claim, start):
+                await self._store.keep_up(self._catch_up, tick, "run.backoff")
 
     @property
     def idle(self) -> bool:
@@ -52,27 +56,23 @@ class Dispatcher:
         """A run that was left out of our share is now ours."""
         await recover(self._store, self._queue, Share(only_run=run_id))
         self._share = replace(self._share, not_runs=set(self._share.not_runs) - {run_id})
-        self._look_again()
+        self._store.changes.announce()
 
     async def take_no_more(self) -> None:
-        async with self._taking:
+        if not self._closed:
             self._closed = True
+            await self._store.settled()
 
     async def drain(self) -> None:
         await self.take_no_more()
         await self._under_way.drain(self._settings.shutdown_grace)
 
-    async def _dispatch(self, tasks: asyncio.TaskGroup) -> datetime | None:
-        async with self._taking:
-            free = 0 if self._closed else self._settings.concurrency - len(self._under_way)
-            if not free:
-                return None
-            share = replace(self._share, busy_jobs=self._under_way.jobs)
-            due = await self._store.read(self._queue.next_due, share)
-            if due and due <= self._store.clock():
-                for claim in await self._store.write(self._queue.claim, share, free):
-                    self._under_way.start(claim, tasks).add_done_callback(self._look_again)
-            return due
+    def _claim(self, tx: Tx) -> list[Claim]:
+        return [] if self._closed else self._queue.claim(tx, self._share, self._settings.concurrency)
 
-    def _look_again(self, *_: object) -> None:
-        self._store.changes.announce([_DUE])
+    async def _catch_up(self) -> datetime | None:
+        """For runs that the passing of time, or another process, has made ready."""
+        has_ready, later = await self._store.read(self._queue.outlook)
+        if has_ready and not self._closed:
+            await self._store.write(lambda tx: tx.topics.add(runs.name))
+        return later

@@ -1,7 +1,9 @@
 """A side effect that was cut off has an unknown outcome, so a person says what happens next."""
 
+from sqlalchemy import bindparam
+
 from gateway.asks.models import AskRequest
-from gateway.store import Row, Tx
+from gateway.store import Prepared, Row, Tx
 from gateway.text import clip
 from scheduler.ledger import Ledger, record_begun
 from scheduler.stretch import Failed, Finished, Outcome, Parked, Stretch
@@ -10,6 +12,11 @@ from scheduler.tables import steps
 RUN_AGAIN, TREAT_AS_DONE, FAIL = "Run it again", "Treat it as done", "Fail the run"
 
 _WHOLE_COMMAND = ""  # No step can be given this name.
+_UNFINISHED = Prepared(
+    steps.select()
+    .where(steps.c.run_id == bindparam("run_id"), steps.c.exit_status.is_(None))
+    .order_by(steps.c.seq)
+)
 
 
 def note_interruption(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
@@ -25,6 +32,13 @@ def forget_parked_steps(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
     for step in unfinished_steps(tx, stretch):
         if step.stretch == stretch.number and ledger.is_waiting(tx, stretch, within=step.name):
             tx.delete(steps, steps.c.seq == step.seq)
+
+
+def has_any(tx: Tx, stretch: Stretch) -> bool:
+    """Whether `review` has anything to look at."""
+    return stretch.number > 1 and bool(
+        unfinished_steps(tx, stretch) or tx.find(steps, run_id=stretch.run_id, name=_WHOLE_COMMAND)
+    )
 
 
 def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
@@ -53,8 +67,7 @@ def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
 
 
 def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
-    begun = steps.select().where(steps.c.run_id == stretch.run_id, steps.c.exit_status.is_(None))
-    return list(tx.rows(begun.order_by(steps.c.seq)))
+    return tx.run(_UNFINISHED, run_id=stretch.run_id)
 
 
 def _subject(step: Row, stretch: Stretch) -> str:

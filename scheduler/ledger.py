@@ -5,19 +5,21 @@ Steps nest, and a step's name is its path: "deploy/copy" runs inside "deploy".
 
 from dataclasses import dataclass
 from itertools import accumulate, count
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import bindparam, select
 
 from gateway.asks.models import Ask, AskRequest
 from gateway.asks.service import Asks
 from gateway.errors import Conflict
-from gateway.store import Row, Tx
+from gateway.store import Prepared, Row, Tx
 from scheduler.stretch import Stretch
 from scheduler.tables import run_asks, steps
 
 _WITHOUT_WORDING = {"title": "", "body": None, "timeout": None}
-_UNFINISHED = steps.c.exit_status.is_(None)
+_FAILED_STEPS = Prepared(
+    select(steps.c.seq, steps.c.name).where(steps.c.run_id == bindparam("run_id"), steps.c.exit_status != 0)
+)
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,10 @@ class Ledger:
         """The ask that this run knows by `key`, opened on the first call."""
         stretch.require_current(tx)
         _move_past_asks(tx, stretch)
-        this = (run_asks.c.run_id == stretch.run_id, run_asks.c.key == key)
-        if entry := tx.row(run_asks.select().where(*this)):
+        this = {"run_id": stretch.run_id, "key": key}
+        if entry := tx.find(run_asks, **this):
             ask = self._asks.latest(tx, entry.ask_id)
-            tx.update(run_asks, *this, stretch=stretch.number, waiting=ask.status == "pending", latest=True)
+            tx.set(run_asks, this, stretch=stretch.number, waiting=ask.status == "pending", latest=True)
             return ask
         request = request.model_copy(update={"policy": request.policy or stretch.plan.definition.policy})
         ask = self._asks.open(tx, request, stretch.requester)
@@ -53,10 +55,7 @@ class Ledger:
         return ask
 
     def has_asked(self, tx: Tx, stretch: Stretch, key: str) -> bool:
-        return (
-            tx.row(run_asks.select().where(run_asks.c.run_id == stretch.run_id, run_asks.c.key == key))
-            is not None
-        )
+        return tx.find(run_asks, run_id=stretch.run_id, key=key) is not None
 
     def ask_from_script(
         self, tx: Tx, stretch: Stretch, request: AskRequest, key: str | None, step: str
@@ -89,27 +88,24 @@ class Ledger:
         """A script that has fetched the outcome itself has no need to start again for it."""
         ask = self._asks.get(tx, ask_id, stretch.requester.id)
         if ask.status != "pending":
-            tx.update(
-                run_asks, _reached(stretch), run_asks.c.ask_id == ask.id, run_asks.c.waiting, waiting=False
-            )
+            tx.set(run_asks, {**_reached(stretch), "ask_id": ask.id, "waiting": True}, waiting=False)
         return ask
 
     def is_waiting(self, tx: Tx, stretch: Stretch, within: str = "") -> bool:
         """Whether the stretch has met an open ask. That stays true if the answer has come since."""
-        entries = tx.rows(run_asks.select().where(_reached(stretch), run_asks.c.waiting))
+        entries = tx.find_all(run_asks, **_reached(stretch), waiting=True)
         return any(not within or f"{entry.step}/".startswith(f"{within}/") for entry in entries)
 
     def ended_at_ask(self, tx: Tx, stretch: Stretch) -> Ask | None:
         """The stretch's last ask, if no step has begun since."""
-        ask_id = tx.value(select(run_asks.c.ask_id).where(_reached(stretch), run_asks.c.latest))
-        return self._asks.latest(tx, ask_id) if ask_id else None
+        entry = tx.find(run_asks, **_reached(stretch), latest=True)
+        return self._asks.latest(tx, entry.ask_id) if entry else None
 
     def result_of(self, tx: Tx, stretch: Stretch, name: str) -> StepResult | None:
-        step = tx.row(steps.select().where(_named(stretch, name), ~_UNFINISHED))
-        return _result(step) if step else None
+        return next((_result(step) for step in _executions(tx, stretch, name) if step.finished_at), None)
 
     def is_under_way(self, tx: Tx, stretch: Stretch, name: str) -> bool:
-        return tx.row(steps.select().where(_named(stretch, name), _UNFINISHED)) is not None
+        return any(not step.finished_at for step in _executions(tx, stretch, name))
 
     def finished_steps(self, tx: Tx, stretch: Stretch) -> frozenset[str]:
         rows = tx.rows(select(steps.c.name).where(steps.c.run_id == stretch.run_id, steps.c.exit_status == 0))
@@ -123,23 +119,26 @@ class Ledger:
         if self.is_waiting(tx, stretch):
             return "wait"
         _move_past_asks(tx, stretch)
-        for earlier in tx.rows(steps.select().where(_named(stretch, name)).order_by(steps.c.seq)):
+        for earlier in _executions(tx, stretch, name):
             if _stands(earlier, stretch, command):
-                tx.update(steps, steps.c.seq == earlier.seq, stretch=stretch.number)
+                tx.set(steps, {"seq": earlier.seq}, stretch=stretch.number)
                 return Replay(_result(earlier), same_command=earlier.command == command)
         record_begun(tx, stretch, name, command)
         return "run"
 
     def finish_step(self, tx: Tx, stretch: Stretch, name: str, result: StepResult) -> Literal["done", "wait"]:
         stretch.require_current(tx)
+        begun = [step.seq for step in _executions(tx, stretch, name) if not step.finished_at]
         if self.is_waiting(tx, stretch, within=name):
             # Whatever its exit status, it has not had its answer. It starts again with the run.
-            tx.delete(steps, _named(stretch, name), _UNFINISHED)
+            tx.delete(steps, steps.c.seq.in_(begun))
             return "wait"
-        if not tx.update(steps, _named(stretch, name), _UNFINISHED, **vars(result), finished_at=tx.now):
+        if not begun:
             raise Conflict(f"step {name!r} is not under way, so it cannot finish")
-        inside = (steps.c.run_id == stretch.run_id, steps.c.name.startswith(f"{name}/", autoescape=True))
-        tx.update(steps, *inside, steps.c.exit_status != 0, replay_in_attempt=None)
+        tx.set(steps, {"seq": begun[0]}, **vars(result), finished_at=tx.now)
+        for failed in tx.run(_FAILED_STEPS, run_id=stretch.run_id):
+            if failed.name.startswith(f"{name}/"):
+                tx.set(steps, {"seq": failed.seq}, replay_in_attempt=None)
         return "done"
 
 
@@ -164,28 +163,27 @@ def _stands(step: Row, stretch: Stretch, command: str) -> bool:
 
 
 def _failures(tx: Tx, stretch: Stretch, name: str) -> int:
-    failed = (_named(stretch, name), steps.c.exit_status != 0, steps.c.replay_in_attempt == stretch.attempt)
-    failures: int = tx.value(select(func.count()).where(*failed))
-    return failures
+    return sum(
+        bool(step.exit_status) and step.replay_in_attempt == stretch.attempt
+        for step in _executions(tx, stretch, name)
+    )
 
 
 def _result(step: Row) -> StepResult:
     return StepResult(step.exit_status, step.output, step.truncated)
 
 
-def _named(stretch: Stretch, name: str) -> ColumnElement[bool]:
-    return (steps.c.run_id == stretch.run_id) & (steps.c.name == name)
+def _executions(tx: Tx, stretch: Stretch, name: str) -> list[Row]:
+    return tx.find_all(steps, run_id=stretch.run_id, name=name)
 
 
-def _reached(stretch: Stretch) -> ColumnElement[bool]:
-    return (run_asks.c.run_id == stretch.run_id) & (run_asks.c.stretch == stretch.number)
+def _reached(stretch: Stretch) -> dict[str, Any]:
+    return {"run_id": stretch.run_id, "stretch": stretch.number}
 
 
 def _move_past_asks(tx: Tx, stretch: Stretch) -> None:
-    tx.update(run_asks, _reached(stretch), run_asks.c.latest, latest=False)
+    tx.set(run_asks, {**_reached(stretch), "latest": True}, latest=False)
 
 
 def _used_up(tx: Tx, stretch: Stretch, key: str) -> bool:
-    return bool(
-        tx.row(run_asks.select().where(_reached(stretch), run_asks.c.key == key, ~run_asks.c.waiting))
-    )
+    return tx.find(run_asks, **_reached(stretch), key=key, waiting=False) is not None

@@ -3,20 +3,30 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, and_, select
+from sqlalchemy import bindparam, func, select
 
 from gateway.asks.service import Asks
 from gateway.backoff import doubled, should_retry
 from gateway.config import Config
 from gateway.secrets import hash_token, new_token
-from gateway.store import Row, Tx
+from gateway.store import Prepared, Row, Tx
 from scheduler import interruptions, sessions, transitions, views
 from scheduler.ledger import Ledger
 from scheduler.processes import Leader, Mark
 from scheduler.runs import Runs
 from scheduler.stretch import Failed, Finished, Interrupted, Outcome, Parked, Stretch
 from scheduler.tables import attempts, runs
+
+_HELD = Prepared(select(runs.c.id, runs.c.job, runs.c.ticket).where(runs.c.token_hash.is_not(None)))
+_NEXT_DUE = Prepared(select(func.min(runs.c.due_at).label("due")).where(runs.c.due_at > bindparam("now")))
+_DUE = Prepared(
+    runs.select()
+    .where(runs.c.due_at <= bindparam("now"))
+    .order_by(runs.c.due_at, runs.c.seq)
+    .limit(bindparam("most"))
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,8 @@ class Claim:
     worked: float
     """Seconds that this attempt has used of its timeout."""
     last_failure: str | None
+    needs_review: bool
+    """Whether an earlier stretch was cut off in a side effect."""
 
 
 @dataclass(frozen=True)
@@ -34,16 +46,11 @@ class Share:
 
     only_run: str | None = None
     not_runs: Collection[str] = ()
-    busy_jobs: Collection[str] = ()
-    """A cancelled run's processes take a moment to end, and its job's next run waits for that."""
-
     ticket: int | None = None
 
-    def holds(self) -> ColumnElement[bool]:
-        free = runs.c.job.not_in(self.busy_jobs) & runs.c.id.not_in(self.not_runs)
-        if self.ticket:
-            free &= runs.c.ticket == self.ticket
-        return free & (runs.c.id == self.only_run) if self.only_run else free
+    def has(self, run: Row) -> bool:
+        is_named = self.only_run in (None, run.id) and self.ticket in (None, run.ticket)
+        return is_named and run.id not in self.not_runs
 
 
 class RunQueue:
@@ -53,18 +60,33 @@ class RunQueue:
         self._runs = runs
         self._ledger = ledger
 
-    def next_due(self, tx: Tx, share: Share) -> datetime | None:
-        waiting = select(runs.c.due_at).where(runs.c.due_at.is_not(None), share.holds())
-        due: datetime | None = tx.value(waiting.order_by(runs.c.due_at))
-        return due
+    def outlook(self, tx: Tx) -> tuple[bool, datetime | None]:
+        """Whether a run is ready, and when the next one will become so."""
+        ((later,),) = tx.run(_NEXT_DUE, now=tx.now)
+        return bool(tx.run(_DUE, now=tx.now, most=1)), later
 
-    def claim(self, tx: Tx, share: Share, limit: int) -> list[Claim]:
-        due = runs.select().where(runs.c.due_at <= tx.now, share.holds()).order_by(runs.c.due_at, runs.c.seq)
-        return [claim for run in tx.rows(due.limit(limit)) if (claim := self.take(tx, run))]
+    def claim(self, tx: Tx, share: Share, concurrency: int) -> list[Claim]:
+        claims: list[Claim] = []
+        held = tx.run(_HELD)
+        # A cancelled run's processes take a moment to end, and its job's next run waits for that.
+        busy_jobs = {run.job for run in held}
+        while (free := concurrency - sum(map(share.has, held)) - len(claims)) > 0:
+            if share.only_run:
+                due = [
+                    run for run in tx.find_all(runs, id=share.only_run) if run.due_at and run.due_at <= tx.now
+                ]
+            else:
+                due = tx.run(_DUE, now=tx.now, most=free + len(held) + len(share.not_runs))
+            ready = [run for run in due if share.has(run) and run.job not in busy_jobs][:free]
+            taken = [claim for run in ready if (claim := self.take(tx, run))]
+            claims += taken
+            if len(taken) == len(ready):  # Else some needed a yes first, and left their place free.
+                break
+        return claims
 
     def held(self, tx: Tx, share: Share) -> list[tuple[Stretch, Mark, Leader | None]]:
         """Stretches that have not been released. With no worker alive, these are a crash's leavings."""
-        rows = tx.rows(runs.select().where(runs.c.token_hash.is_not(None), share.holds()))
+        rows = [views.run_row(tx, run.id) for run in tx.run(_HELD) if share.has(run)]
         return [
             (stretch := Stretch.of(run), self.mark(tx, stretch), run.process and Leader(*run.process))
             for run in rows
@@ -76,26 +98,25 @@ class RunQueue:
     def note_process(self, tx: Tx, stretch: Stretch, leader: Leader) -> None:
         """The process is let go only after this, so a worker that has lost the run starts nothing."""
         stretch.require_current(tx)
-        tx.update(runs, runs.c.id == stretch.run_id, process=list(leader))
+        tx.set(runs, {"id": stretch.run_id}, process=list(leader))
 
     def release(self, tx: Tx, stretch: Stretch, outcome: Outcome, worked: float) -> None:
         """Call once the stretch's processes are gone."""
         output = self._config.secrets.storable(outcome.output)
         kept = {"output": output} if output else {}
-        this = (runs.c.id == stretch.run_id, runs.c.stretch == stretch.number, runs.c.token_hash.is_not(None))
-        token_hash = tx.value(select(runs.c.token_hash).where(*this))
-        for run in tx.update(runs, *this, token_hash=None, process=None, **kept):
-            tx.update(attempts, _latest_attempt(run), worked=attempts.c.worked + worked, **kept)
-            if run.status == "running":
-                interruptions.forget_parked_steps(tx, self._ledger, stretch)
-                self._settle(tx, run, stretch, outcome, token_hash)
+        held = tx.find(runs, id=stretch.run_id, stretch=stretch.number)
+        if not (held and held.token_hash):
+            return
+        (run,) = tx.set(runs, {"id": held.id}, token_hash=None, process=None, **kept)
+        tx.set(attempts, _latest(run), worked=_worked(tx, run) + worked, **kept)
+        if run.status == "running":
+            interruptions.forget_parked_steps(tx, self._ledger, stretch)
+            self._settle(tx, run, stretch, outcome, held.token_hash)
 
-    def is_last(self, tx: Tx, stretch: Stretch, outcome: Outcome) -> bool:
-        """Whether the run does no more work after this outcome."""
-        if isinstance(outcome, Failed):
-            run = views.run_row(tx, stretch.run_id)
-            return not should_retry(run.attempts, retries=run.retries, retryable=outcome.retryable)
-        return isinstance(outcome, Finished)
+    def is_last(self, tx: Tx, stretch: Stretch, failure: Failed) -> bool:
+        """Whether no retry follows."""
+        run = views.run_row(tx, stretch.run_id)
+        return not should_retry(run.attempts, retries=run.retries, retryable=failure.retryable)
 
     def take(self, tx: Tx, run: Row) -> Claim | None:
         """None if the run turns out to need a yes first, or cannot start."""
@@ -105,8 +126,8 @@ class RunQueue:
             if plan is None:
                 return None
             values = {"plan": plan.model_dump(mode="json"), "started_at": tx.now}
-        attempt = tx.row(attempts.select().where(_latest_attempt(run), attempts.c.finished_at.is_(None)))
-        if attempt is None:
+        attempt = tx.find(attempts, **_latest(run)) if run.attempts else None
+        if attempt is None or attempt.finished_at:
             fresh = {"status": "running", "output": "", "worked": 0, "started_at": tx.now}
             attempt = tx.insert(attempts, run_id=run.id, number=run.attempts + 1, **fresh)
         token = new_token()
@@ -121,10 +142,10 @@ class RunQueue:
             reason=None,
             **values,
         )
-        previous = select(attempts.c.reason).where(
-            attempts.c.run_id == run.id, attempts.c.number == run.attempts - 1
-        )
-        return Claim(Stretch.of(run), token, attempt.worked, tx.value(previous))
+        previous = tx.find(attempts, run_id=run.id, number=run.attempts - 1) if run.attempts > 1 else None
+        stretch = Stretch.of(run)
+        needs_review = interruptions.has_any(tx, stretch)
+        return Claim(stretch, token, attempt.worked, previous.reason if previous else None, needs_review)
 
     def _settle(self, tx: Tx, run: Row, stretch: Stretch, outcome: Outcome, token_hash: str) -> None:
         match outcome:
@@ -138,7 +159,7 @@ class RunQueue:
                 self._runs.end(tx, run, "verified", outcome.caveat)
             case Parked():
                 # The answer may have come while the run was on its way out.
-                still_open = self._asks.of_run(tx, run.id, "pending")
+                still_open = self._asks.has_open(tx, run.id)
                 transitions.move(tx, run, "waiting_answer" if still_open else "queued")
             case Interrupted():
                 interruptions.note_interruption(tx, self._ledger, stretch)
@@ -150,7 +171,7 @@ class RunQueue:
 
     def _hold_open(self, tx: Tx, run: Row, stretch: Stretch, token_hash: str) -> None:
         limit = stretch.plan.definition.timeout
-        left = limit - tx.value(select(attempts.c.worked).where(_latest_attempt(run)))
+        left = limit - _worked(tx, run)
         tx.update(
             runs,
             runs.c.id == run.id,
@@ -172,5 +193,10 @@ class RunQueue:
         )
 
 
-def _latest_attempt(run: Row) -> ColumnElement[bool]:
-    return and_(attempts.c.run_id == run.id, attempts.c.number == run.attempts)
+def _latest(run: Row) -> dict[str, Any]:
+    return {"run_id": run.id, "number": run.attempts}
+
+
+def _worked(tx: Tx, run: Row) -> float:
+    (attempt,) = tx.find_all(attempts, **_latest(run))
+    return float(attempt.worked)

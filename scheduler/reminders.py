@@ -109,8 +109,7 @@ class Reminders:
         )
 
     def _ask_closed(self, tx: Tx, ask: Ask) -> None:
-        waiting = reminders.select().where(reminders.c.ask_id == ask.id, reminders.c.status == "waiting")
-        if ask.run_id is None and (row := tx.row(waiting)):
+        if ask.run_id is None and (row := tx.find(reminders, ask_id=ask.id, status="waiting")):
             unanswered: ReminderStatus = "scheduled" if row.next_at else "cancelled"
             _change(tx, row, "acknowledged" if ask.status == "answered" else unanswered)
 

@@ -46,7 +46,7 @@ class Runs:
         started_by: str | None = None,
     ) -> Row:
         """`scheduled_for` is None for a run started by hand."""
-        tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None, armed_by=None, armed_digest=None)
+        tx.set(jobs, {"seq": job.seq}, next_run_at=None, armed_by=None, armed_digest=None)
         if yes is None and job.armed_by:
             yes = Yes(job.armed_by, job.armed_digest)
         definition = views.definition_of(job)
@@ -90,7 +90,7 @@ class Runs:
             if (
                 new_model and has_yes and run.approval_ask
             ):  # They were shown the model, so it holds for the job.
-                tx.update(jobs, jobs.c.seq == job.seq, approved_model=new_model)
+                tx.set(jobs, {"seq": job.seq}, approved_model=new_model)
                 new_model = None
             if not new_model and (has_yes or not plan.definition.require_approval):
                 return plan
@@ -159,5 +159,5 @@ class Runs:
                 transitions.move(tx, run, "queued", approved_by=", ".join(ask.approved_by))
             else:
                 self.end(tx, run, "skipped", f"approval {ask.summary}")
-        elif run.status == "waiting_answer" and not self._asks.of_run(tx, run.id, "pending"):
+        elif run.status == "waiting_answer" and not self._asks.has_open(tx, run.id):
             transitions.move(tx, run, "queued")

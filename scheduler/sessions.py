@@ -60,7 +60,7 @@ def create(tx: Tx, job: str, stable_name: str | None) -> str:
 
 
 def exists(tx: Tx, name: str) -> bool:
-    return tx.value(select(sessions.c.name).where(sessions.c.name == name)) is not None
+    return tx.find(sessions, name=name) is not None
 
 
 def append(
@@ -75,9 +75,7 @@ def append(
     **detail: Any,
 ) -> bool:
     """False if the run has an entry with this key, as it has when it goes over old ground on resuming."""
-    if key and tx.row(
-        session_entries.select().where(session_entries.c.run_id == run_id, session_entries.c.key == key)
-    ):
+    if key and tx.find(session_entries, run_id=run_id, key=key):
         return False
     entry = {"agent": agent, "key": key, "kind": kind, "text": text, "detail": detail, "at": tx.now}
     tx.insert(session_entries, session=session, run_id=run_id, **entry)
@@ -89,7 +87,7 @@ def entries_of_run(tx: Tx, run_id: str, after: int = 0, limit: int | None = None
 
 
 def notes_of_run(tx: Tx, run_id: str) -> list[Entry]:
-    return _entries(tx, session_entries.c.run_id == run_id, session_entries.c.kind == "note")
+    return [Entry(**row._asdict()) for row in tx.find_all(session_entries, run_id=run_id, kind="note")]
 
 
 def page(tx: Tx, query: PageQuery) -> Page[Session]:

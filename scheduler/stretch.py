@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from gateway.asks.models import Requester
 from gateway.errors import Conflict
 from gateway.secrets import hash_token
-from gateway.store import Row, Tx
+from gateway.store import Prepared, Row, Tx
 from scheduler.plans import Plan
 from scheduler.tables import runs
+
+_HOLD = Prepared(
+    select(runs.c.status).where(
+        runs.c.id == bindparam("id"), runs.c.stretch == bindparam("stretch"), runs.c.token_hash.is_not(None)
+    )
+)
 
 
 def requester_for(run: Row) -> Requester:
@@ -37,8 +43,8 @@ class Stretch:
 
     @classmethod
     def with_token(cls, tx: Tx, token: str) -> Self | None:
-        for column in (runs.c.token_hash, runs.c.held_token_hash):
-            if run := tx.row(runs.select().where(column == hash_token(token), runs.c.status == "running")):
+        for column in ("token_hash", "held_token_hash"):
+            if (run := tx.find(runs, **{column: hash_token(token)})) and run.status == "running":
                 return cls.of(run)
         return None
 
@@ -48,13 +54,11 @@ class Stretch:
         return f"{self.run_id}.{self.number}"
 
     def is_current(self, tx: Tx) -> bool:
-        held = (runs.c.id == self.run_id, runs.c.stretch == self.number, runs.c.status == "running")
-        return tx.value(select(runs.c.token_hash).where(*held)) is not None
+        return any(run.status == "running" for run in tx.run(_HOLD, id=self.run_id, stretch=self.number))
 
     def is_held(self, tx: Tx) -> bool:
         """Also true while a cancelled run's last words are being stored."""
-        this = (runs.c.id == self.run_id, runs.c.stretch == self.number)
-        return tx.value(select(runs.c.token_hash).where(*this)) is not None
+        return bool(tx.run(_HOLD, id=self.run_id, stretch=self.number))
 
     def require_current(self, tx: Tx) -> None:
         if not self.is_current(tx):

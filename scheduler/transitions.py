@@ -23,7 +23,10 @@ _NEXT: dict[str, set[RunStatus]] = {
 
 def move(tx: Tx, run: Row, status: RunStatus, **values: Any) -> Row:
     moved = _guarded_update(tx, run, status, values)
-    publish_run(tx, moved)
+    if "waiting_approval" in (run.status, status):
+        publish_run(tx, moved)
+    else:  # Its job is `executing` before and after.
+        events.record(tx, f"run.{status}", views.run_view(tx, moved))
     return moved
 
 
@@ -31,14 +34,14 @@ def end(tx: Tx, run: Row, status: RunEnd, reason: str | None, **values: Any) -> 
     end_attempt(tx, run, status, reason)
     ended = _guarded_update(tx, run, status, {"reason": reason, "finished_at": tx.now, **values})
     job = views.job_of(tx, run)
-    tx.update(jobs, jobs.c.seq == job.seq, **_job_after(tx, job, ended))
+    tx.set(jobs, {"seq": job.seq}, **_job_after(tx, job, ended))
     publish_run(tx, ended)
     return ended
 
 
 def end_attempt(tx: Tx, run: Row, status: RunEnd, reason: str | None) -> None:
-    under_way = (attempts.c.run_id == run.id, attempts.c.finished_at.is_(None))
-    tx.update(attempts, *under_way, status=status, reason=reason, finished_at=tx.now)
+    ending = {"status": status, "reason": reason, "finished_at": tx.now}
+    tx.set(attempts, {"run_id": run.id, "number": run.attempts, "status": "running"}, **ending)
 
 
 def publish_run(tx: Tx, run: Row) -> None:
@@ -64,7 +67,7 @@ def has_had_its_run(job: Row, schedule: Schedule) -> bool:
 
 
 def change_job(tx: Tx, job: Row, **values: Any) -> Job:
-    (changed,) = tx.update(jobs, jobs.c.seq == job.seq, **values)
+    (changed,) = tx.set(jobs, {"seq": job.seq}, **values)
     view = views.job_view(tx, publish_job(tx, changed))
     if changed.enabled != job.enabled:
         events.record(tx, "job.enabled" if changed.enabled else "job.disabled", view)
@@ -91,7 +94,7 @@ def due_if_switched_on(tx: Tx, job: Row) -> datetime | None:
 def publish_job(tx: Tx, job: Row) -> Row:
     status = _job_status(job, views.open_run(tx, job))
     if status != job.status:
-        (job,) = tx.update(jobs, jobs.c.seq == job.seq, status=status)
+        (job,) = tx.set(jobs, {"seq": job.seq}, status=status)
         events.record(tx, f"job.{status}", views.job_view(tx, job))
     return job
 
@@ -104,9 +107,9 @@ def _job_status(job: Row, open_run: Row | None) -> JobStatus:
 
 def _guarded_update(tx: Tx, run: Row, status: RunStatus, values: dict[str, Any]) -> Row:
     if status in _NEXT.get(run.status, ()):
-        as_read = (runs.c.id == run.id, runs.c.status == run.status, runs.c.stretch == run.stretch)
+        as_read = {"id": run.id, "status": run.status, "stretch": run.stretch}
         values = {"status": status, "due_at": tx.now if status == "queued" else None, **values}
-        for moved in tx.update(runs, *as_read, **values):
+        for moved in tx.set(runs, as_read, **values):
             return moved
     raise Conflict(f"run {run.id} is already {views.run_row(tx, run.id).status}")
 

@@ -23,10 +23,6 @@ class UnderWay:
     def __len__(self) -> int:
         return len(self._stretches)
 
-    @property
-    def jobs(self) -> list[str]:
-        return [stretch.job for stretch, _ in self._stretches.values()]
-
     def start(self, claim: Claim, tasks: asyncio.TaskGroup) -> asyncio.Task[None]:
         stop = asyncio.Event()
         if self._interrupting:
@@ -36,7 +32,7 @@ class UnderWay:
         task.add_done_callback(self._stretches.pop)
         return task
 
-    async def stop_the_superseded(self, tick: float) -> NoReturn:
+    async def stop_the_superseded(self, tick: float, topic: str) -> NoReturn:
         """A run may be cancelled from anywhere, or be given to another worker while this one is frozen."""
 
         async def look() -> None:
@@ -46,7 +42,7 @@ class UnderWay:
                     if (stretch.run_id, stretch.number) not in current:
                         stop.set()
 
-        await self._store.keep_up(look, tick, runs.name)
+        await self._store.keep_up(look, tick, topic)
 
     async def drain(self, grace: float) -> None:
         """They get a moment to park or end, and are then interrupted."""

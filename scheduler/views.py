@@ -1,41 +1,47 @@
 """Reading jobs and runs."""
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, bindparam, select, true
 
 from gateway.errors import NotFound
 from gateway.fields import Page, PageQuery
 from gateway.ids import canonical
-from gateway.store import Row, Tx
+from gateway.store import Prepared, Row, Tx
 from gateway.text import clip, one_line
 from scheduler import sessions
-from scheduler.models import DEFAULT_QUEUE, Attempt, Definition, Job, Run, RunQuery, Step, Usage
+from scheduler.models import DEFAULT_QUEUE, Definition, Job, Run, RunQuery, Step
 from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
 
 _SHOWN_NOTES = 20
+_OPEN_RUN = Prepared(runs.select().where(runs.c.job_seq == bindparam("job"), runs.c.finished_at.is_(None)))
+_STEPS = Prepared(
+    select(*steps.c[*Step.model_fields]).where(steps.c.run_id == bindparam("run_id")).order_by(steps.c.seq)
+)
 
 
 def job_row(tx: Tx, name: str, author: str | None = None) -> Row:
     """With `author`, here and below, other jobs and their runs do not exist."""
-    if row := tx.row(jobs.select().where(jobs.c.canonical_name == canonical(name), _jobs_of(author))):
+    row = tx.find(jobs, canonical_name=canonical(name))
+    if row and author in (None, row.author):
         return row
     raise NotFound(f"no job {clip(name, 70)!r}; `sayso jobs list` shows them")
 
 
 def job_of(tx: Tx, run: Row) -> Row:
     """Only for an open run: removing a job ends its run first."""
-    (job,) = tx.rows(jobs.select().where(jobs.c.seq == run.job_seq))
+    (job,) = tx.find_all(jobs, seq=run.job_seq)
     return job
 
 
 def run_row(tx: Tx, run_id: str, author: str | None = None) -> Row:
-    if row := tx.row(runs.select().where(runs.c.id == canonical(run_id), _runs_of(author))):
+    row = tx.find(runs, id=canonical(run_id))
+    if row and (author is None or tx.find(jobs, seq=row.job_seq, author=author)):
         return row
     raise NotFound(f"no run {clip(run_id, 40)!r}; `sayso runs list` shows their ids")
 
 
 def open_run(tx: Tx, job: Row) -> Row | None:
-    return tx.row(runs.select().where(runs.c.job_seq == job.seq, runs.c.finished_at.is_(None)))
+    return next(iter(tx.run(_OPEN_RUN, job=job.seq)), None)
 
 
 def definition_of(job: Row) -> Definition:
@@ -57,24 +63,24 @@ def job_view(tx: Tx, job: Row) -> Job:
     run = open_run(tx, job)
     schedule = schedule_of(job)
     upcoming = schedule.next_after(tx.now) if schedule.cron and (run or not job.approved) else job.next_run_at
-    shown = {name: value for name, value in job._asdict().items() if name in Job.model_fields}
+    fields = Job.model_fields
+    shown = {name: value for name, value in job._asdict().items() if name in fields}
     derived = {"next_run_at": upcoming if job.enabled else None, "open_run": run and run.id}
     return Job.model_validate(job.definition | shown | derived)
 
 
 def run_view(tx: Tx, run: Row) -> Run:
-    history = attempts.select().where(attempts.c.run_id == run.id).order_by(attempts.c.number)
-    ledger = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.seq)
     # A command's last words are its result, and an agent's first.
     lines = run.output.strip().splitlines()[:: -1 if run.plan and run.plan["definition"]["command"] else 1]
-    return Run(
-        **run._asdict()
-        | {"summary": run.summary or (one_line(lines[0], 200) if lines and run.finished_at else None)},
-        notes=sessions.notes_of_run(tx, run.id)[-_SHOWN_NOTES:],
-        usage=Usage(**run._asdict()),
-        history=[Attempt(**row._asdict()) for row in tx.rows(history)],
-        steps=[Step(**row._asdict()) for row in tx.rows(ledger)],
-    )
+    stored = run._asdict()
+    derived = {
+        "summary": run.summary or (one_line(lines[0], 200) if lines and run.finished_at else None),
+        "notes": sessions.notes_of_run(tx, run.id)[-_SHOWN_NOTES:],
+        "usage": stored,
+        "history": [row._asdict() for row in tx.find_all(attempts, run_id=run.id)] if run.attempts else [],
+        "steps": [row._asdict() for row in tx.run(_STEPS, run_id=run.id)] if run.attempts else [],
+    }
+    return Run.model_validate(stored | derived)
 
 
 def get_job(tx: Tx, name: str, author: str | None = None) -> Job:

@@ -44,13 +44,13 @@ class Worker:
         context = self._context(claim)
         flushing = asyncio.create_task(context.recorder.keep_flushing())
         try:
-            outcome, worked = await self._outcome(context, claim.worked, stop)
+            outcome, worked = await self._outcome(context, claim, stop)
         finally:
             flushing.cancel()
         await context.recorder.flush()
         await self.store.write_eventually(self.queue.release, claim.stretch, outcome, worked)
 
-    async def _outcome(self, context: Context, worked: float, stop: asyncio.Event) -> tuple[Outcome, float]:
+    async def _outcome(self, context: Context, claim: Claim, stop: asyncio.Event) -> tuple[Outcome, float]:
         try:
             runner = await _runner_for(context)
         except ImportError as error:
@@ -58,21 +58,21 @@ class Worker:
                 f"the agent's libraries cannot be loaded ({error}); reinstall Sayso", retryable=False
             ), 0
         started = time.monotonic()
-        outcome = await _unless(stop, self._work(runner, context, worked)) or Interrupted(
-            context.shell.output
-        )
+        outcome = await _unless(stop, self._work(runner, context, claim)) or Interrupted(context.shell.output)
         worked = time.monotonic() - started
-        is_last = await self.store.read_eventually(self.queue.is_last, context.stretch, outcome)
-        if is_last and isinstance(outcome, Finished | Failed):
+        if isinstance(outcome, Finished) or (
+            isinstance(outcome, Failed)
+            and await self.store.read_eventually(self.queue.is_last, context.stretch, outcome)
+        ):
             await _unless(stop, runner.conclude(context, outcome))
         return outcome, worked
 
-    async def _work(self, runner: Runner, context: Context, worked: float) -> Outcome:
+    async def _work(self, runner: Runner, context: Context, claim: Claim) -> Outcome:
         limit = context.stretch.plan.definition.timeout
-        timer = asyncio.timeout(limit - worked if limit else None)
+        timer = asyncio.timeout(limit - claim.worked if limit else None)
         try:
-            if settled := await self.store.write_eventually(
-                interruptions.review, self.ledger, context.stretch
+            if claim.needs_review and (
+                settled := await self.store.write_eventually(interruptions.review, self.ledger, claim.stretch)
             ):
                 return settled
             async with timer:

@@ -66,7 +66,7 @@ class Asks:
         return self._insert(tx, values | {"idempotency_key": key})
 
     def repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:
-        row = tx.row(asks.select().where(asks.c.requester == requester.id, asks.c.idempotency_key == key))
+        row = tx.find(asks, requester=requester.id, idempotency_key=key)
         if row and row.request_digest != request.digest():
             raise Conflict(f"the key {key!r} was used for a different ask ({row.id}); use a new key")
         return self._view(tx, row) if row else None
@@ -77,7 +77,7 @@ class Asks:
         return self._close(tx, ask, "cancelled", reason=f"withdrawn by {actor.person}")
 
     def withdraw(self, tx: Tx, requester: str, reason: str) -> None:
-        for row in tx.rows(asks.select().where(asks.c.requester == requester, asks.c.status == "pending")):
+        for row in tx.find_all(asks, requester=requester, status="pending"):
             self._close(tx, self._view(tx, row), "cancelled", reason=reason)
 
     # Responding
@@ -166,8 +166,11 @@ class Asks:
         return tx.page(asks, query, lambda row: self._view(tx, row), *where)
 
     def of_run(self, tx: Tx, run_id: str, status: AskStatus | None = None) -> list[Ask]:
-        rows = tx.rows(asks.select().where(asks.c.run_id == run_id).order_by(asks.c.seq))
+        rows = tx.find_all(asks, run_id=run_id)
         return [self._view(tx, row) for row in rows if status in (None, row.status)]
+
+    def has_open(self, tx: Tx, run_id: str) -> bool:
+        return tx.find(asks, requester=run_id, status="pending") is not None
 
     def waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> list[str]:
         """The ids of the open asks that lack this actor's say, oldest first."""
@@ -278,9 +281,7 @@ class Asks:
 
     def _close(self, tx: Tx, ask: Ask, status: AskStatus, **values: Any) -> Ask:
         values = {"quorum": ask.quorum, "approved_by": ask.approved_by, "due_at": None, **values}
-        won = tx.update(
-            asks, asks.c.id == ask.id, asks.c.status == "pending", status=status, closed_at=tx.now, **values
-        )
+        won = tx.set(asks, {"id": ask.id, "status": "pending"}, status=status, closed_at=tx.now, **values)
         if not won:
             raise Conflict(str(_too_late(self.get(tx, ask.id))))  # No Refusal, which would commit the vote.
         outbox.queue_outcomes(tx, ask.id)

@@ -12,7 +12,7 @@ from gateway.text import clip
 
 def ask_row(tx: Tx, ask_id: str, requester: str | None = None) -> Row:
     """With `requester`, other people's asks do not exist."""
-    row = tx.row(asks.select().where(asks.c.id == canonical(ask_id)))
+    row = tx.find(asks, id=canonical(ask_id))
     if row is None or requester not in (None, row.requester):
         raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids")
     return row
@@ -24,7 +24,7 @@ def barred(row: Row) -> str | None:
 
 
 def ask_view(tx: Tx, row: Row, policy: Policy) -> Ask:
-    votes = tx.rows(decisions.select().where(decisions.c.ask_id == row.id).order_by(decisions.c.seq))
+    votes = tx.find_all(decisions, ask_id=row.id)
     approvers = policy.approvers(row.escalations, barred(row))
     deliveries = outbox.of_ask(tx, row.id)
     arrived_or_untried = any(each.status != "failed" and not each.error for each in showing(deliveries))

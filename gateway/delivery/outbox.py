@@ -23,7 +23,7 @@ _SHOWN_IN_COPIES = ("created", "voted", "extended", "reminded")
 _PENDING = deliveries.c.status == "pending"
 _LIVE = deliveries.c.status.in_(("pending", "sent"))
 _SHOWS_ASK = deliveries.c.purpose == "ask"
-_WHILE_OPEN = deliveries.c.purpose.in_(("ask", "progress", "deadline", "reminder"))
+_WHILE_OPEN = ("ask", "progress", "deadline", "reminder")
 _IN_WORDS = deliveries.c.purpose.in_(("reply", "progress", "deadline", "reminder"))
 
 
@@ -59,16 +59,16 @@ def queue_notice(tx: Tx, event: Row, to: Destination, line: str | None = None) -
 
 def queue_outcomes(tx: Tx, ask_id: str) -> None:
     """Update every copy of an ask that has just closed, and send no more of them."""
-    tx.update(
-        deliveries, deliveries.c.ask_id == ask_id, _WHILE_OPEN, _PENDING, status="withdrawn", due_at=None
-    )
-    for copy in _sent_copies(tx, ask_id):
-        _follow_up(tx, "outcome", copy)
+    for each in tx.find_all(deliveries, ask_id=ask_id):
+        if each.status == "pending" and each.purpose in _WHILE_OPEN:
+            tx.set(deliveries, {"id": each.id}, status="withdrawn", due_at=None)
+        elif (each.purpose, each.status) == ("ask", "sent"):
+            _follow_up(tx, "outcome", each)
 
 
 def withdraw_unsent(tx: Tx, to: Destination) -> None:
     theirs = Lane(to.channel, to.address).holds() & (deliveries.c.person == to.person)
-    tx.update(deliveries, theirs, _PENDING, _WHILE_OPEN, status="withdrawn", due_at=None)
+    tx.update(deliveries, theirs, _PENDING, deliveries.c.purpose.in_(_WHILE_OPEN), status="withdrawn", due_at=None)
 
 
 def queue_updates(tx: Tx, ask_id: str, purpose: str, text: str, only: int | None = None) -> None:
@@ -129,8 +129,7 @@ def replies_about(tx: Tx, ask_id: str, channel: str) -> Sequence[Row]:
 
 
 def of_ask(tx: Tx, ask_id: str) -> list[Delivery]:
-    rows = tx.rows(deliveries.select().where(deliveries.c.ask_id == ask_id).order_by(deliveries.c.id))
-    return [Delivery(**row._asdict()) for row in rows]
+    return [Delivery(**row._asdict()) for row in tx.find_all(deliveries, ask_id=ask_id)]
 
 
 def lanes(tx: Tx) -> dict[Lane, datetime]:

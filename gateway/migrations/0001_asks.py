@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("requester", "idempotency_key", name=op.f("uq_asks_requester_idempotency_key")),
     )
     op.create_index("ix_asks_due", "asks", ["due_at"], unique=False)
+    op.create_index("ix_asks_requester", "asks", ["requester", "status"], unique=False)
     op.create_index("ix_asks_run", "asks", ["run_id"], unique=False)
     op.create_index("ix_asks_status", "asks", ["status", "seq"], unique=False)
     op.create_table(

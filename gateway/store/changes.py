@@ -1,6 +1,6 @@
 """Waking whoever waits for the store to change.
 
-A topic is the name of a table, of a timer column that has been given a time, or of an ask or run with news.
+A topic is a table, a timer column that has been given a time, an event's type, or the id of its subject.
 """
 
 import asyncio

@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
 
 from gateway.clock import Clock
 from gateway.errors import Refusal, StoreError
 from gateway.store.changes import Changes, wait_for
 from gateway.store.database import Database
-from gateway.store.transaction import Row, Tx
+from gateway.store.prepared import Row
+from gateway.store.transaction import Tx
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,6 +35,12 @@ class _Write:
     error: Exception | None = None
 
 
+class _Rider(NamedTuple):
+    topic: str
+    work: Callable[[Tx], Any]
+    then: Callable[[Any], None]
+
+
 class Store:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
@@ -42,6 +49,7 @@ class Store:
         self.on_event: list[Callable[[Tx, Row], None]] = []
         """Called for each event, in the transaction that records it."""
         self._waiting: deque[_Write] = deque()
+        self._riders: list[_Rider] = []
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
 
@@ -95,6 +103,19 @@ class Store:
     ) -> T:
         return await eventually(lambda: self.read(work, *args, **kwargs))
 
+    @contextmanager
+    def riding_along(self, topic: str, work: Callable[[Tx], T], then: Callable[[T], None]) -> Iterator[None]:
+        """Add `work` to each commit of `write` that has this topic, and pass on its result afterwards."""
+        self._riders.append(rider := _Rider(topic, work, then))
+        try:
+            yield
+        finally:
+            self._riders.remove(rider)
+
+    async def settled(self) -> None:
+        """Returns once the commit that is under way, if any, has been reported."""
+        await asyncio.get_running_loop().run_in_executor(self._writer, int)
+
     async def keep_up(
         self, step: Callable[[], Awaitable[datetime | None]], tick: float, topic: str = ""
     ) -> NoReturn:
@@ -114,33 +135,44 @@ class Store:
         group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_GROUP))]
         if not group:
             return
-        topics: set[str] = set()
         try:
             with self.transaction() as tx:
                 for write in group:
                     if not write.caller.cancelled():
-                        self._attempt(tx, write)
+                        write.result, write.error = self._attempt(tx, write.work)
+                ridden = [
+                    (each, *self._attempt(tx, each.work)) for each in self._riders if each.topic in tx.topics
+                ]
             topics = tx.topics
         except Exception as error:
+            topics, ridden = set(), []
             for write in group:
                 write.error = error
         with suppress(RuntimeError):  # The loop has closed, and nobody waits.
-            group[0].caller.get_loop().call_soon_threadsafe(self._report, group, topics)
+            group[0].caller.get_loop().call_soon_threadsafe(self._report, group, ridden, topics)
 
-    def _attempt(self, tx: Tx, write: _Write) -> None:
+    def _attempt(self, tx: Tx, work: Callable[[Tx], Any]) -> tuple[Any, Exception | None]:
+        """Only a failure of the database is raised, since that fails the whole group."""
         tx.now = self.clock()
         try:
             with self.database.explained(), tx.savepoint():
                 try:
-                    write.result = write.work(tx)
+                    return work(tx), None
                 except Refusal as refusal:
-                    write.error = refusal
+                    return None, refusal
         except StoreError:
             raise
         except Exception as error:
-            write.error = error
+            return None, error
 
-    def _report(self, group: list[_Write], topics: set[str]) -> None:
+    def _report(
+        self, group: list[_Write], ridden: list[tuple[_Rider, Any, Exception | None]], topics: set[str]
+    ) -> None:
+        for rider, result, error in ridden:
+            if error:
+                log.error("an internal error after a change to %s", rider.topic, exc_info=error)
+            elif rider in self._riders:
+                rider.then(result)
         if topics:
             self.changes.announce(topics)
         for write in group:

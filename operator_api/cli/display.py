@@ -102,7 +102,9 @@ def job(shown: Job, history: Sequence[Run], memory: tuple[Path | None, str] | No
 def _history_rows(run: Run) -> list[tuple[object, ...]]:
     """One for each attempt, newest first. What the run is doing since its last attempt ended gets its own."""
     # An attempt that is open is doing what its run is doing, such as waiting for an answer.
-    shown = [each if each.finished_at else each.model_copy(update={"status": run.status}) for each in run.history]
+    shown = [
+        each if each.finished_at else each.model_copy(update={"status": run.status}) for each in run.history
+    ]
     rows = [(run.id, *_attempt_row(each), run.session) for each in reversed(shown)]
     if not shown or run.status not in (shown[-1].status, "failed"):
         rows.insert(0, (run.id, None, status(run.status), None, None, run.reason, run.session))

@@ -96,7 +96,7 @@ class _Scrape:
     ) -> dict[str, int]:
         """With zeros, so that a series does not come and go."""
         rows = self.tx.rows(select(by, func.count()).where(where).group_by(by))
-        return dict.fromkeys(expected, 0) | {row[0]: row[1] for row in rows}
+        return dict.fromkeys(expected, 0) | dict(map(tuple, rows))
 
     def _since(self, instant: datetime | None) -> float:
         return max(0, (self.tx.now - instant).total_seconds()) if instant else 0

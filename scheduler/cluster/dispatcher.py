@@ -54,7 +54,7 @@ class ClusterDispatcher:
             async def advance(context: procrastinate.JobContext, run_id: str) -> None:
                 await self._advance(Share(only_run=run_id, ticket=context.job.id), tasks)
 
-            watching = tasks.create_task(self._under_way.stop_the_superseded(tick))
+            watching = tasks.create_task(self._under_way.stop_the_superseded(tick, runs.name))
             fetching = tasks.create_task(self._fetch())
             rescuing = tasks.create_task(self._rescuer.run(self._config.store.worker_timeout))
             try:
@@ -97,8 +97,10 @@ class ClusterDispatcher:
             await recover(self._store, self._queue, share, same_machine=False)
 
     def _claim(self, tx: Tx, share: Share) -> Claim | None:
-        run = tx.row(runs.select().where(share.holds(), runs.c.due_at.is_not(None)))
-        if run and self._closing.is_set():
+        run = tx.find(runs, id=share.only_run, ticket=share.ticket)
+        if not (run and run.due_at):
+            return None
+        if self._closing.is_set():
             self._tickets.renew(tx, run)  # for another worker
             return None
-        return self._queue.take(tx, run) if run else None
+        return self._queue.take(tx, run)

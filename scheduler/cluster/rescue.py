@@ -54,7 +54,7 @@ class Rescuer:
 
     def _replace(self, tx: Tx, share: Share) -> bool:
         """False if a worker has claimed the run with that ticket after all."""
-        run = tx.row(runs.select().where(share.holds()))
+        run = tx.find(runs, id=share.only_run, ticket=share.ticket)
         if run:
             self._tickets.renew(tx, run)
         return not (run and run.token_hash)

@@ -27,7 +27,7 @@ class Tickets:
     def follow(self, tx: Tx, event: Row) -> None:
         """A run's ticket commits together with the transition that calls for it."""
         if event.type.startswith("run.") and event.data["status"] != "running":
-            if run := tx.row(runs.select().where(runs.c.id == event.data["id"])):
+            if run := tx.find(runs, id=event.data["id"]):
                 self.renew(tx, run)
         elif event.type == "job.updated" and event.data["open_run"]:  # Its queue may have changed.
             self.renew(tx, views.run_row(tx, event.data["open_run"]))
@@ -56,7 +56,7 @@ class Tickets:
         except ConnectorException as error:
             raise error.__cause__ or error from None  # The store knows what the driver's errors mean.
         if ticket != run.ticket:
-            tx.update(runs, runs.c.id == run.id, ticket=ticket)
+            tx.set(runs, {"id": run.id}, ticket=ticket)
 
     def _issue(self, tx: Tx, run: Row, connection: object) -> int:
         return self._procrastinate.configure_task(

@@ -7,6 +7,7 @@ from gateway.errors import Conflict, Invalid
 from gateway.fields import validated
 from scheduler import memory, task_files
 from tests.scheduler.stepping import claim, release, work
+from tests.support.worktree import agent_table
 
 AGENT = """
 [agent]
