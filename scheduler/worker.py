@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -27,6 +27,14 @@ from scheduler.stretch import Failed, Finished, Interrupted, Outcome
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+RunnerLookup = Callable[[Context], Awaitable[Runner]]
+
+
+async def built_in_runner(context: Context) -> Runner:
+    if context.stretch.plan.definition.command:
+        return command
+    # The first import takes seconds, which should neither stall the daemon nor count as the run's work.
+    return cast(Runner, await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent"))
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Worker:
     progress: Progress
     environment: Mapping[str, str]
     """What every run's processes start from."""
+    runner_for: RunnerLookup
 
     async def advance(self, claim: Claim, stop: asyncio.Event) -> None:
         context = self._context(claim)
@@ -52,7 +61,7 @@ class Worker:
 
     async def _outcome(self, context: Context, worked: float, stop: asyncio.Event) -> tuple[Outcome, float]:
         try:
-            runner = await _runner_for(context)
+            runner = await self.runner_for(context)
         except ImportError as error:
             return Failed(
                 f"the agent's libraries cannot be loaded ({error}); reinstall Sayso", retryable=False
@@ -108,13 +117,6 @@ class Worker:
         )
         services = (self.config, self.store, self.asks, self.ledger, self.progress)
         return Context(stretch, claim.last_failure, *services, recorder, shell)
-
-
-async def _runner_for(context: Context) -> Runner:
-    if context.stretch.plan.definition.command:
-        return command
-    # The first import takes seconds, which should neither stall the daemon nor count as the run's work.
-    return cast(Runner, await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent"))
 
 
 async def _unless(stop: asyncio.Event, work: Coroutine[Any, Any, T]) -> T | None:

@@ -25,7 +25,7 @@ from scheduler.dispatcher import Dispatcher, recover
 from scheduler.models import DEFAULT_QUEUE
 from scheduler.queue import Share
 from scheduler.tables import jobs, reminders, runs
-from scheduler.worker import Worker
+from scheduler.worker import RunnerLookup, Worker, built_in_runner
 
 if TYPE_CHECKING:
     from operator_api.cluster import Cluster
@@ -65,6 +65,7 @@ async def hosting(
     only_run: str | None = None,
     serving: bool = True,
     queues: Sequence[str] = (DEFAULT_QUEUE,),
+    runner_for: RunnerLookup = built_in_runner,
 ) -> AsyncIterator[Host]:
     """With `only_run`, no job is fired and no other run is touched. See `roles` for who may call.
 
@@ -77,7 +78,7 @@ async def hosting(
     address = server.listen if serving and not only_run else "127.0.0.1:0"
     async with listening(app, address, channels.receive) as url:
         services = (app.config, store, app.asks, app.queue, app.ledger, app.progress)
-        worker = Worker(*services, _run_environment(app.config, url))
+        worker = Worker(*services, _run_environment(app.config, url), runner_for)
         dispatcher, loops = (
             _in_a_cluster(app, app.cluster, worker, queues, serving)
             if app.cluster
