@@ -26,7 +26,7 @@ def move(tx: Tx, run: Row, status: RunStatus, **values: Any) -> Row:
     if "waiting_approval" in (run.status, status):
         publish_run(tx, moved)
     else:  # Its job is `executing` before and after.
-        events.record(tx, f"run.{status}", views.run_view(tx, moved))
+        _record(tx, moved)
     return moved
 
 
@@ -34,8 +34,9 @@ def end(tx: Tx, run: Row, status: RunEnd, reason: str | None, **values: Any) -> 
     end_attempt(tx, run, status, reason)
     ended = _guarded_update(tx, run, status, {"reason": reason, "finished_at": tx.now, **values})
     job = views.job_of(tx, run)
-    tx.set(jobs, {"seq": job.seq}, **_job_after(tx, job, ended))
-    publish_run(tx, ended)
+    (job,) = tx.set(jobs, {"seq": job.seq}, **_job_after(tx, job, ended))
+    _record(tx, ended)
+    _publish_job(tx, job, None)
     return ended
 
 
@@ -45,8 +46,13 @@ def end_attempt(tx: Tx, run: Row, status: RunEnd, reason: str | None) -> None:
 
 
 def publish_run(tx: Tx, run: Row) -> None:
+    """For a run that is open."""
+    _record(tx, run)
+    _publish_job(tx, views.job_of(tx, run), run)
+
+
+def _record(tx: Tx, run: Row) -> None:
     events.record(tx, f"run.{run.status}", views.run_view(tx, run))
-    publish_job(tx, views.job_of(tx, run))
 
 
 def insert_job(tx: Tx, name: str, schedule: Schedule, **values: Any) -> Job:
@@ -92,10 +98,14 @@ def due_if_switched_on(tx: Tx, job: Row) -> datetime | None:
 
 
 def publish_job(tx: Tx, job: Row) -> Row:
-    status = _job_status(job, views.open_run(tx, job))
+    return _publish_job(tx, job, views.open_run(tx, job))
+
+
+def _publish_job(tx: Tx, job: Row, open_run: Row | None) -> Row:
+    status = _job_status(job, open_run)
     if status != job.status:
         (job,) = tx.set(jobs, {"seq": job.seq}, status=status)
-        events.record(tx, f"job.{status}", views.job_view(tx, job))
+        events.record(tx, f"job.{status}", views.job_view_given(tx, job, open_run))
     return job
 
 

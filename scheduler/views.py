@@ -60,7 +60,11 @@ def schedule_of(job: Row) -> Schedule:
 
 
 def job_view(tx: Tx, job: Row) -> Job:
-    run = open_run(tx, job)
+    return job_view_given(tx, job, open_run(tx, job))
+
+
+def job_view_given(tx: Tx, job: Row, run: Row | None) -> Job:
+    """`run` is its open run."""
     schedule = schedule_of(job)
     upcoming = schedule.next_after(tx.now) if schedule.cron and (run or not job.approved) else job.next_run_at
     fields = Job.model_fields

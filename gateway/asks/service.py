@@ -29,7 +29,7 @@ from gateway.fields import Page, View
 from gateway.ids import new_id
 from gateway.people import Actor, Policy
 from gateway.store import Row, Tx
-from gateway.tables import asks, decisions
+from gateway.tables import asks, decisions, deliveries
 
 _DUE_AT_ONCE = 100
 _FURTHEST_DEADLINE = 3650 * 86400
@@ -190,8 +190,9 @@ class Asks:
         row = tx.insert(asks, id=new_id("ask"), created_at=tx.now, **values)
         row = outreach.reschedule(tx, row, self._policy(row))
         outreach.reach(tx, row, self._policy(row))
-        events.record(tx, "ask.created", self._view(tx, row))
-        return self._view(tx, row)  # The event may have added deliveries.
+        events.record(tx, "ask.created", ask := self._view(tx, row))
+        # The event may have added deliveries.
+        return self._view(tx, row) if deliveries.name in tx.topics else ask
 
     def _approve(self, tx: Tx, ask: Ask, actor: Actor, response: Response) -> Ask:
         if response.grant and not (response.grant in ask.grants and self._policy(ask).grant_lifetime):

@@ -1,8 +1,10 @@
 """What every layer's tables have in common."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
+from sqlalchemy.dialects import sqlite
 
 metadata = MetaData(
     naming_convention={
@@ -20,9 +22,7 @@ TIMER = {"timer": True}
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 
-class Instant(TypeDecorator[datetime]):
-    """An aware datetime, stored as UTC."""
-
+class _InstantAsTimestamp(TypeDecorator[datetime]):
     impl = DateTime
     cache_ok = True
 
@@ -31,3 +31,17 @@ class Instant(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class _InstantAsText(sqlite.DATETIME):
+    """In the text that SQLAlchemy would store, with a fraction of its work."""
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[datetime | None], str | None]:
+        return lambda value: value and value.astimezone(UTC).isoformat(" ", "microseconds")[:-6]
+
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[str | None], datetime | None]:
+        return lambda text: None if text is None else datetime.fromisoformat(f"{text}Z")
+
+
+Instant = _InstantAsTimestamp().with_variant(_InstantAsText(), "sqlite")
+"""An aware datetime, stored as UTC."""

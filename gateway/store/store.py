@@ -89,7 +89,8 @@ class Store:
         """Writes that pile up share one commit. Each stands or fails alone, and none returns before it."""
         caller: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append(_Write(lambda tx: work(tx, *args, **kwargs), caller))
-        self._writer.submit(self._commit_waiting)
+        if len(self._waiting) == 1:  # Else the writer is on its way already.
+            self._writer.submit(self._commit_waiting)
         return await caller
 
     async def write_eventually(
@@ -135,6 +136,9 @@ class Store:
         group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_GROUP))]
         if not group:
             return
+        if self._waiting:
+            with suppress(RuntimeError):  # The store is closing.
+                self._writer.submit(self._commit_waiting)
         try:
             with self.transaction() as tx:
                 for write in group:

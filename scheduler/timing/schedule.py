@@ -1,6 +1,7 @@
 """A job's one schedule: cron, an interval, or a single time."""
 
-from datetime import datetime, timedelta
+from functools import lru_cache
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
@@ -32,6 +33,12 @@ CronExpression = Annotated[str, Field(max_length=500), AfterValidator(_cron)]
 When = Annotated[str, Field(max_length=100, examples=["2027-01-05T02:00:00Z", "now", "in 10m"])]
 
 
+@lru_cache(1024)
+def _occurrence_after(cron: str, zone: str, minute: datetime) -> datetime:
+    """Slow to work out, and the same for all that happens to a job within one minute."""
+    return Cron(cron).next_after(minute, ZoneInfo(zone))
+
+
 class Schedule(View):
     cron: str | None = Field(None, exclude_if=lambda value: value is None)
     interval: float | None = Field(None, exclude_if=lambda value: value is None)
@@ -42,7 +49,7 @@ class Schedule(View):
         """The occurrence that follows a run which ended at `moment`. Missed ones are not made up."""
         if self.cron:
             try:
-                return Cron(self.cron).next_after(moment, ZoneInfo(self.timezone))
+                return _occurrence_after(self.cron, self.timezone, moment.astimezone(UTC).replace(second=0, microsecond=0))
             except ValueError as error:
                 raise Invalid(f"{self.cron!r}: {error}") from None
         return moment + timedelta(seconds=self.interval) if self.interval else None

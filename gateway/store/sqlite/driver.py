@@ -1,5 +1,6 @@
 """How we connect to SQLite, and what its failures mean."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from gateway.errors import StoreError
 
 _BUSY_SECONDS = 30
+_DECODER = json.JSONDecoder()
 
 
 def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
@@ -21,6 +23,7 @@ def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
         timeout=_BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
+        cached_statements=512,
     )
     connection.execute("PRAGMA synchronous=FULL")
     connection.execute("PRAGMA foreign_keys=ON")
@@ -29,7 +32,12 @@ def connect(path: Path, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
 
 def create_engine(path: Path) -> sa.Engine:
     return sa.create_engine(
-        "sqlite://", creator=lambda: connect(path, "rw"), poolclass=sa.QueuePool, hide_parameters=True
+        "sqlite://",
+        creator=lambda: connect(path, "rw"),
+        poolclass=sa.QueuePool,
+        hide_parameters=True,
+        # Most values are "[]" or "{}", on which `json.loads` spends its time looking for white space.
+        json_deserializer=lambda text: _DECODER.raw_decode(text)[0],
     )
 
 
