@@ -120,6 +120,10 @@ def explain(problem: ErrorDetails) -> str:
             return f"{where} is required"
         case "model_type" | "dict_type":
             message = "must be a set of keys and values"
+        case "too_long" if isinstance(problem["input"], str):
+            message = "has {actual_length:,} characters; shorten it to {max_length:,}".format(
+                **problem["ctx"]
+            )
         case "list_type":
             message = "must be a list: [...] for values, or [[name]] with two brackets for tables"
         case _:

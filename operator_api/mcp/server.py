@@ -30,17 +30,26 @@ _INSTRUCTIONS_IN_RUN = (
 )
 
 
-class _StrictServer(MCPServer):
+class _Server(MCPServer):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """The SDK drops an argument that it does not know, which could hide something from an approver."""
         for tool in await self.list_tools():
-            known = tool.input_schema.get("properties", {})
-            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
-                hint = suggestion(unknown[0], known)
-                raise ToolError(f"{name} has no argument {unknown[0]!r}{hint}; it takes: {', '.join(known)}")
+            if tool.name == name:
+                arguments = _as_meant(arguments, tool.input_schema.get("properties", {}))
         return await super().call_tool(name, arguments, context)
+
+
+def _as_meant(arguments: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+    """Models write null for what they leave out, and 60 for "60"."""
+    if unknown := sorted(arguments.keys() - known):  # The SDK would drop it, unseen by the approver.
+        hint = suggestion(unknown[0], known)
+        raise ToolError(f"no argument {unknown[0]!r}{hint}; this tool takes: {', '.join(known)}")
+    return {
+        name: str(value) if type(value) in (int, float) and known[name].get("type") == "string" else value
+        for name, value in arguments.items()
+        if value is not None
+    }
 
 
 def build(client: Client) -> MCPServer:
@@ -49,7 +58,7 @@ def build(client: Client) -> MCPServer:
         instructions, tools = _INSTRUCTIONS_IN_RUN, [*AskingInRun(api).tools, *Reporting(api).tools]
     else:
         instructions, tools = _INSTRUCTIONS, [*Asking(api).tools, *Messaging(api).tools, *Jobs(api).tools]
-    server = _StrictServer("sayso", instructions=instructions, version=version("sayso"), log_level="WARNING")
+    server = _Server("sayso", instructions=instructions, version=version("sayso"), log_level="WARNING")
     for tool in tools:
         description = " ".join((inspect.getdoc(tool) or "").split())
         server.add_tool(_explaining(tool), description=description, annotations=_hints(tool.__name__))

@@ -64,7 +64,7 @@ async def test_an_old_yes_that_nobody_collected_is_only_for_its_ticket(tree, ses
 
 async def test_no_other_outcome_reads_as_a_yes(tree, session):
     async with session() as agent:
-        request = DEPLOY | {"arguments": {"to": "prod"}, "expires_in": "1m"}
+        request = DEPLOY | {"arguments": {"to": "prod"}, "expires_in": 60, "context": None}
         await agent("request_approval", **request)
         tree.respond(await tree.pending_ask(), decision="reject", comment="Friday")
         rejected = await agent("request_approval", **request)
@@ -124,6 +124,9 @@ async def test_mistakes_are_explained_and_ask_nobody(tree, session):
             "request_approval", **DEPLOY, contex="It drops a table"
         )
         assert "must not be empty" in await agent.error("ask_person", question=" ")
+        assert "has 1,001 characters; shorten it to 1,000" in await agent.error(
+            "ask_person", question="?" * 1001
+        )
         assert "not a duration" in await agent.error("ask_person", question="When?", expires_in="soon")
         for ticket in (foreign.id, "../jobs", "x?wait=1#", "é"):
             assert "no ask" in await agent.error("withdraw_ask", ticket=ticket)
