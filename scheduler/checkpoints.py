@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from gateway.store import Tx
 from scheduler.stretch import Stretch
-from scheduler.tables import checkpoints, sessions
+from scheduler.tables import checkpoints, runs, sessions
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,14 @@ def load(tx: Tx, stretch: Stretch, agent: str) -> Checkpoint | None:
     row = tx.row(
         checkpoints.select().where(checkpoints.c.run_id == stretch.run_id, checkpoints.c.agent == agent)
     )
+    return Checkpoint(row.state, row.written_by, row.attempt) if row else None
+
+
+def of_previous_run(tx: Tx, stretch: Stretch, agent: str) -> Checkpoint | None:
+    """From the latest other run of the same job that has one."""
+    job = tx.value(select(runs.c.job_seq).where(runs.c.id == stretch.run_id))
+    others = (runs.c.job_seq == job, runs.c.id != stretch.run_id, checkpoints.c.agent == agent)
+    row = tx.row(select(checkpoints).join(runs).where(*others).order_by(runs.c.seq.desc()).limit(1))
     return Checkpoint(row.state, row.written_by, row.attempt) if row else None
 
 

@@ -10,6 +10,8 @@ from scheduler.tables import steps
 RUN_AGAIN, TREAT_AS_DONE, FAIL = "Run it again", "Treat it as done", "Fail the run"
 
 _WHOLE_COMMAND = ""  # No step can be given this name.
+WHOLE_TURN = "(turn)"
+"""The step of a backend whose single calls we cannot follow."""
 
 
 def note_interruption(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
@@ -49,7 +51,15 @@ def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
             tx.update(steps, steps.c.seq == step.seq, **done)
     if ledger.result_of(tx, stretch, _WHOLE_COMMAND):
         return Finished("The command was interrupted, and a person said to treat it as done.")
+    if ledger.result_of(tx, stretch, WHOLE_TURN):
+        return Finished("The work was interrupted, and a person said to treat it as done.")
     return None
+
+
+def forget_step(tx: Tx, stretch: Stretch, name: str) -> None:
+    """For a step that has begun, and is known not to have been cut off."""
+    stretch.require_current(tx)
+    tx.delete(steps, steps.c.run_id == stretch.run_id, steps.c.name == name, steps.c.exit_status.is_(None))
 
 
 def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
@@ -58,6 +68,8 @@ def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
 
 
 def _subject(step: Row, stretch: Stretch) -> str:
+    if step.name == WHOLE_TURN:
+        return "the agent's work"
     is_named_step = stretch.plan.definition.command and step.name != _WHOLE_COMMAND
     return (
         f"step {clip(step.name, 200)!r}" if is_named_step else "a command" if not step.name else "a tool call"

@@ -207,9 +207,10 @@ class Jobs:
     def _checked(self, tx: Tx, name: str, fields: dict[str, Any], approve_model: bool) -> dict[str, Any]:
         """The columns for a definition. Better to hear now, than at night, that it cannot run."""
         config = self._config
-        file, owner = fields.get("file"), fields.get("owner")
+        file, path, owner = fields.get("file"), fields.get("path"), fields.get("owner")
         tidied = {
             "file": file and task_files.portable(file, config),
+            "path": path and task_files.portable(path, config),
             "owner": owner and config.directory.person(owner),
         }
         definition = Definition(**fields | tidied)

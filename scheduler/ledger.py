@@ -58,6 +58,12 @@ class Ledger:
             is not None
         )
 
+    def asked(self, tx: Tx, stretch: Stretch) -> dict[str, Ask]:
+        """All that the run has asked, by key, oldest first."""
+        entries = tx.rows(run_asks.select().where(run_asks.c.run_id == stretch.run_id))
+        found = [(entry.key, self._asks.latest(tx, entry.ask_id)) for entry in entries]
+        return dict(sorted(found, key=lambda pair: pair[1].created_at))
+
     def ask_from_script(
         self, tx: Tx, stretch: Stretch, request: AskRequest, key: str | None, step: str
     ) -> Ask:

@@ -23,6 +23,8 @@ EVENT_TYPES = (
     *(f"job.{what}" for what in (*get_args(JobStatus), "enabled", "disabled", "armed", "updated", "removed")),
 )
 
+Backend = Annotated[Literal["claude-code", "codex"], ANY_CASE]
+Continuity = Annotated[Literal["fresh", "resume"], ANY_CASE]
 Prose = Annotated[Filled, Field(max_length=100_000)]
 
 
@@ -32,6 +34,14 @@ class Definition(Input):
     command: Annotated[Filled, Field(max_length=MAX_COMMAND)] | None = None
     prompt: Prose | None = None
     file: Annotated[Filled, Field(max_length=1000)] | None = None
+    path: Annotated[Filled, Field(max_length=1000)] | None = Field(
+        None, description="The folder in which runs start. The default is the worktree."
+    )
+    backend: Backend | None = Field(None, description="The program that does the work, if not Sayso's agent.")
+    continuity: Continuity | None = Field(
+        None,
+        description="Whether a backend's session goes on from run to run. By default, if the job recurs.",
+    )
     system_prompt: Prose | None = None
     type: LooseName | None = None
     mode: LooseName | None = None
@@ -51,9 +61,10 @@ class Definition(Input):
 
 
 _FOR_AGENTS = (
-    *("system_prompt", "type", "mode", "provider", "model"),
+    *("backend", "system_prompt", "type", "mode", "provider", "model"),
     *("tool_permissions", "tools_deny", "max_requests", "max_tokens"),
 )
+_NOT_FOR_BACKENDS = ("provider", "session", "max_requests", "max_tokens")
 
 
 def check_kind_of_work(job: Definition) -> None:
@@ -61,6 +72,10 @@ def check_kind_of_work(job: Definition) -> None:
         raise Invalid("give the job either a command, or a prompt and/or a file")
     if job.command and (misplaced := [name for name in _FOR_AGENTS if getattr(job, name)]):
         raise Invalid(f"{', '.join(misplaced)}: only for agent jobs; drop that or the command")
+    if job.backend and (misplaced := [name for name in _NOT_FOR_BACKENDS if getattr(job, name)]):
+        raise Invalid(f"{', '.join(misplaced)}: only for Sayso's own agent; drop that or the backend")
+    if job.continuity and not job.backend:
+        raise Invalid("continuity: only for a job with a backend; Sayso's own agent takes a session")
 
 
 class JobUpdate(Definition):

@@ -1,6 +1,8 @@
 """What a run will do, with everything looked up. It is fixed when the run starts."""
 
 import hashlib
+import os
+from pathlib import Path
 
 from pydantic import Field
 
@@ -11,7 +13,8 @@ from gateway.fields import View
 from gateway.files import read_text
 from scheduler import memory
 from scheduler.models import Definition
-from scheduler.profiles import Profile, delegates_of, profile_for
+from scheduler.profiles import Profile, Remit, delegates_of, profile_for
+from scheduler.runners.backends import remits
 
 _DEFAULT_PROMPT = "Carry out the job task."
 _GENERIC = (
@@ -24,6 +27,7 @@ class Plan(View):
     task: str | None = None
     agent: Profile | None = None
     delegates: dict[str, Profile] = Field(default_factory=dict)
+    backend_remit: Remit | None = None
     prompt: str = ""
     instructions: str = ""
 
@@ -32,9 +36,12 @@ class Plan(View):
         chosen = self.model_dump_json(exclude_defaults=True, exclude={"prompt", "instructions"})
         return hashlib.sha256(chosen.encode()).hexdigest()
 
+    def folder(self, config: Config) -> Path:
+        return config.worktree / (self.definition.path or "")
+
     def describe(self) -> str:
         """All that an approver is agreeing to."""
-        job, agent = self.definition, self.agent
+        job, agent = self.definition, self.agent or self.backend_remit
         parts = {
             "Command": job.command,
             "Prompt": job.prompt,
@@ -44,11 +51,14 @@ class Plan(View):
             f"Mode ({job.mode})": agent and agent.mode_prompt,
         }
         limits = {
-            "Model": agent and agent.model_name,
+            "Backend": job.backend,
+            "Folder": job.path,
+            "Continuity": job.continuity,
+            "Model": self.agent.model_name if self.agent else job.model,
             "Tools": agent
             and ", ".join(f"{category}={action}" for category, action in agent.permissions.items()),
             "Denied tools": agent and ", ".join(agent.tools_deny),
-            "MCP servers": agent and ", ".join(agent.mcp),
+            "MCP servers": self.agent and ", ".join(self.agent.mcp),
             "May delegate to": ", ".join(self.delegates),
             "Retries": str(job.retries),
             "Timeout": job.timeout and format_duration(job.timeout),
@@ -62,10 +72,14 @@ class Plan(View):
 def make_plan(job: str, definition: Definition, config: Config) -> Plan:
     """Raises Invalid if the job cannot run as things stand."""
     config.directory.policy(definition.policy)
+    if definition.path and not os.path.isdir(folder := config.worktree / definition.path):  # noqa: PTH112
+        raise Invalid(f"the job's path {folder} is not a folder; create it, or give another")
     if definition.command:
         return Plan(definition=definition)
+    if definition.backend:
+        return _for_a_backend(definition, config)
     if config.agent is None:
-        raise Invalid("an agent job needs a model; add an [agent] table to the config")
+        raise Invalid("an agent job needs a model; add an [agent] table to the config, or give a backend")
     agent = profile_for(definition, config.agent)
     task = _task(definition, config)
     remembered = config.agent.memory and memory.read(config, job)
@@ -84,6 +98,24 @@ def make_plan(job: str, definition: Definition, config: Config) -> Plan:
         instructions="\n\n".join(
             each for each in [*(blocks if any(blocks) else [_GENERIC]), agent.mode_prompt] if each
         ),
+    )
+
+
+def _for_a_backend(definition: Definition, config: Config) -> Plan:
+    """It gets no memory from us, since it has a session of its own."""
+    remit, task = remits.for_backend(definition, config.agent), _task(definition, config)
+    blocks = (
+        remit.type_prompt,
+        task and f"## Job task\n\n{task}",
+        definition.system_prompt,
+        remit.mode_prompt,
+    )
+    return Plan(
+        definition=definition,
+        task=task,
+        backend_remit=remit,
+        prompt=definition.prompt or _DEFAULT_PROMPT,
+        instructions="\n\n".join(filter(None, blocks)),
     )
 
 

@@ -44,14 +44,19 @@ _MODES = {
 _STRICTNESS: tuple[Permission, ...] = ("allow", "ask", "deny")
 
 
-class Profile(View):
-    provider: str
-    model: str
+class Remit(View):
+    """What any agent, ours or a backend, is told to be and allowed to do."""
+
     permissions: Permissions
     tools_deny: list[str] = Field(default_factory=list)
-    mcp: list[str] = Field(default_factory=list)
     type_prompt: str = ""
     mode_prompt: str = ""
+
+
+class Profile(Remit):
+    provider: str
+    model: str
+    mcp: list[str] = Field(default_factory=list)
 
     @property
     def model_name(self) -> str:
@@ -71,21 +76,29 @@ def is_listed(model_name: str, settings: AgentSettings) -> bool:
     return model_name in listed or model_name.removeprefix(f"{settings.provider}:") in listed
 
 
+def remit_for(job: Definition, settings: AgentSettings | None, defaults: Permissions) -> Remit:
+    """Its denied tools are still as they were typed."""
+    kind, modes = _type_of(job, settings), _MODES | (settings.modes if settings else {})
+    mode = _named("mode", job.mode, modes) if job.mode else Mode()
+    granted = defaults | (settings.permissions if settings else {}) | kind.permissions | job.tool_permissions
+    return Remit(
+        permissions=stricter(granted, mode.permissions),
+        tools_deny=[*kind.tools_deny, *mode.tools_deny, *job.tools_deny],
+        type_prompt=kind.system_prompt,
+        mode_prompt=mode.system_prompt,
+    )
+
+
 def profile_for(job: Definition, settings: AgentSettings) -> Profile:
-    kind = _named("type", job.type, settings.types) if job.type else AgentType()
-    mode = _named("mode", job.mode, _MODES | settings.modes) if job.mode else Mode()
+    kind, remit = _type_of(job, settings), remit_for(job, settings, DEFAULT_PERMISSIONS)
     provider = job.provider or kind.provider or settings.provider
     if settings.provider_named(provider) is None:
         raise Invalid(f"no provider {provider!r}; add an [agent.providers.{provider}] table")
-    granted = DEFAULT_PERMISSIONS | settings.permissions | kind.permissions | job.tool_permissions
     return Profile(
+        **dict(remit) | {"tools_deny": _tool_names(remit.tools_deny, settings)},
         provider=provider,
         model=job.model or kind.model or settings.model,
-        permissions=stricter(granted, mode.permissions),
-        tools_deny=_tool_names([*kind.tools_deny, *mode.tools_deny, *job.tools_deny], settings),
         mcp=list(settings.mcp),
-        type_prompt=kind.system_prompt,
-        mode_prompt=mode.system_prompt,
     )
 
 
@@ -107,6 +120,10 @@ def delegates_of(parent: Profile, settings: AgentSettings) -> dict[str, Profile]
             }
         )
     return delegates
+
+
+def _type_of(job: Definition, settings: AgentSettings | None) -> AgentType:
+    return _named("type", job.type, settings.types if settings else {}) if job.type else AgentType()
 
 
 def _named(what: str, name: str, known: Mapping[str, T]) -> T:

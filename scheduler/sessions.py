@@ -87,6 +87,10 @@ def entries_of_run(tx: Tx, run_id: str, after: int = 0, limit: int | None = None
     return _entries(tx, session_entries.c.run_id == run_id, session_entries.c.seq > after, limit=limit)
 
 
+def permissions_of_run(tx: Tx, run_id: str) -> list[Entry]:
+    return _entries(tx, session_entries.c.run_id == run_id, session_entries.c.kind == "permission")
+
+
 def notes_of_run(tx: Tx, run_id: str) -> list[Entry]:
     return _entries(tx, session_entries.c.run_id == run_id, session_entries.c.kind == "note")
 

@@ -25,9 +25,16 @@ def default_for(job: str) -> str:
     return f".sayso/jobs/{job}.md"
 
 
+def expanded(typed: str) -> Path:
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:  # There is no such user, so it is only a name.
+        return Path(typed)
+
+
 def portable(file: str, config: Config) -> str:
     """Relative if it is under the worktree, so that the worktree can move."""
-    path = config.worktree / Path(file).expanduser()
+    path = config.worktree / expanded(file)
     return str(path.relative_to(config.worktree) if path.is_relative_to(config.worktree) else path)
 
 

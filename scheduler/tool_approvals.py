@@ -48,6 +48,11 @@ def seek(tx: Tx, asks: Asks, ledger: Ledger, stretch: Stretch, place: str, call:
     return ledger.ask(tx, stretch, key, request.model_copy(update={"offers": offers}))
 
 
+def standing_grant(tx: Tx, asks: Asks, stretch: Stretch, call: ToolCall) -> Grant | None:
+    """For a call that cannot wait for an answer."""
+    return asks.grants.use(tx, _offers(stretch, call).values())
+
+
 def edit_notice(approval: Ask) -> str:
     """For the model, which would otherwise believe that its own call had run."""
     edited = clip(approval.body, 5000)

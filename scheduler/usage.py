@@ -11,11 +11,11 @@ def of(tx: Tx, stretch: Stretch) -> Usage:
     return Usage(**views.run_row(tx, stretch.run_id)._asdict())
 
 
-def add(tx: Tx, stretch: Stretch, input_tokens: int, output_tokens: int) -> None:
+def add(tx: Tx, stretch: Stretch, input_tokens: int, output_tokens: int, requests: int = 1) -> None:
     tx.update(
         runs,
         runs.c.id == stretch.run_id,
-        requests=runs.c.requests + 1,
+        requests=runs.c.requests + requests,
         input_tokens=runs.c.input_tokens + input_tokens,
         output_tokens=runs.c.output_tokens + output_tokens,
     )

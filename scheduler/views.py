@@ -8,7 +8,7 @@ from gateway.ids import canonical
 from gateway.store import Row, Tx
 from gateway.text import clip, one_line
 from scheduler import sessions
-from scheduler.models import Attempt, Definition, Job, Run, RunQuery, Step, Usage
+from scheduler.models import Attempt, Continuity, Definition, Job, Run, RunQuery, Step, Usage
 from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
 
@@ -46,12 +46,22 @@ def schedule_of(job: Row) -> Schedule:
     return Schedule.model_validate(job.schedule)
 
 
+def continuity_of(job: Row, definition: Definition) -> Continuity | None:
+    if not definition.backend:
+        return None
+    return definition.continuity or ("fresh" if schedule_of(job).at else "resume")
+
+
 def job_view(tx: Tx, job: Row) -> Job:
     run = open_run(tx, job)
     schedule = schedule_of(job)
     upcoming = schedule.next_after(tx.now) if schedule.cron and (run or not job.approved) else job.next_run_at
     shown = {name: value for name, value in job._asdict().items() if name in Job.model_fields}
-    derived = {"next_run_at": upcoming if job.enabled else None, "open_run": run and run.id}
+    derived: dict[str, object] = {
+        "next_run_at": upcoming if job.enabled else None,
+        "open_run": run and run.id,
+    }
+    derived["continuity"] = continuity_of(job, definition_of(job))
     return Job.model_validate(job.definition | shown | derived)
 
 

@@ -20,6 +20,7 @@ from scheduler.progress import Progress
 from scheduler.queue import Claim, RunQueue
 from scheduler.recorder import Recorder
 from scheduler.runners import command
+from scheduler.runners.backends import runner as backends
 from scheduler.runners.context import Context, Runner
 from scheduler.shell import Shell
 from scheduler.stretch import Failed, Finished, Interrupted, Outcome
@@ -87,8 +88,10 @@ class Worker:
 
     def _context(self, claim: Claim) -> Context:
         stretch = claim.stretch
+        folder = stretch.plan.folder(self.config)
         environment = {
             **self.environment,
+            "PWD": str(folder),
             "SAYSO_TOKEN": claim.token,
             "SAYSO_RUN_ID": stretch.run_id,
             "SAYSO_JOB": stretch.job,
@@ -97,7 +100,7 @@ class Worker:
         }
         recorder = Recorder(self.store, self.config.secrets, stretch)
         shell = Shell(
-            self.config.worktree,
+            folder,
             environment,
             on_start=lambda leader: self.store.write_eventually(self.queue.note_process, stretch, leader),
             mark=lambda: self.store.read(self.queue.mark, stretch),
@@ -113,6 +116,8 @@ class Worker:
 async def _runner_for(context: Context) -> Runner:
     if context.stretch.plan.definition.command:
         return command
+    if context.stretch.plan.definition.backend:
+        return backends
     # The first import takes seconds, which should neither stall the daemon nor count as the run's work.
     return cast(Runner, await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent"))
 

@@ -2,8 +2,8 @@
 
 import os
 import shlex
+import shutil
 import subprocess
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,12 +12,14 @@ from gateway.clock import format_instant
 from gateway.errors import Invalid, SaysoError
 from gateway.fields import validated
 from gateway.people import OPERATOR
+from gateway.text import listed
 from operator_api.app import App
 from operator_api.cli import display, output
 from operator_api.cli.local import decider, open_app, refuse_inside_a_run
 from operator_api.cli.options import As, JobName, Json, Zone
 from scheduler import task_files, views
 from scheduler.models import Job, JobRequest, JobUpdate
+from scheduler.runners.backends import remits
 
 
 def _option(help: str, panel: str, *names: str) -> Any:
@@ -35,6 +37,11 @@ def define(
     prompt: Annotated[str | None, _option("A prompt for the agent.", "What")] = None,
     file: Annotated[
         str | None, _option("The agent's task, read for each run; made if missing.", "What")
+    ] = None,
+    path: Annotated[str | None, _option("The folder to work in. Default: the worktree.", "What")] = None,
+    backend: Annotated[str | None, _option("claude-code or codex, in place of Sayso's.", "Agent")] = None,
+    continuity: Annotated[
+        str | None, _option("resume the backend's session (default if recurring), or fresh.", "Agent")
     ] = None,
     system_prompt: Annotated[str | None, _option("Added to its instructions.", "Agent")] = None,
     type: Annotated[str | None, _option("An agent type from the config.", "Agent")] = None,
@@ -68,8 +75,10 @@ def define(
     }
     if schedule := {key: flags[key] for key in ("cron", "interval", "at", "timezone") if key in flags}:
         fields["schedule"] = schedule
-    if file and Path(file).expanduser().exists():  # Else it is taken to be under the worktree.
-        fields["file"] = str(Path(file).expanduser().absolute())
+    for key, typed in {"file": file, "path": path}.items():
+        # One that is not found from here is taken to be under the worktree.
+        if typed and os.path.exists(found := task_files.expanded(typed.strip())):  # noqa: PTH110
+            fields[key] = str(found.absolute())
     if tool_permission:
         fields["tool_permissions"] = dict(map(_permission, tool_permission))
     if tools_deny:
@@ -79,6 +88,8 @@ def define(
     job = _add(app, fields, person) if adding else _update(app, fields, person)
     if at and job.schedule.at and job.schedule.at < before:
         output.note(f"warning: {format_instant(job.schedule.at)} is in the past, so the job is due at once")
+    if job.backend:
+        _note_backend(app, job)
     display.job_changed(app, job, "Added" if adding else "Updated", json)
 
 
@@ -118,6 +129,19 @@ def _update(app: App, fields: dict[str, Any], person: str | None) -> Job:
     if "tool_permissions" in fields:
         fields["tool_permissions"] = job.tool_permissions | fields["tool_permissions"]
     return app.store.write_now(app.jobs.update, job.name, validated(JobUpdate, fields), actor)
+
+
+def _note_backend(app: App, job: Job) -> None:
+    program = remits.PROGRAMS[job.backend or ""]
+    if not shutil.which(program.command):
+        output.note(f"warning: {program.missing}")
+    if job.backend == "codex":
+        permissions = remits.for_backend(job, app.config.agent).permissions
+        if off := [name for name in ("bash", "edit", "web") if permissions[name] == "deny"]:
+            output.note(
+                f"Codex cannot wait for a yes before a call, so it goes without {listed(off)}. "
+                f"To allow: --tool-permission {off[0]}=allow"
+            )
 
 
 def _permission(typed: str) -> tuple[str, str]:

@@ -71,7 +71,9 @@ def show(ctx: typer.Context, name: JobName, json: Json = False) -> None:
         output.print_json(job)
     else:
         remembered = (
-            None if job.command else (memory.path_of(app.config, job.name), memory.read(app.config, job.name))
+            None
+            if job.command or job.backend
+            else (memory.path_of(app.config, job.name), memory.read(app.config, job.name))
         )
         display.job(job, collect(app, views.run_page, RunQuery(job=job.name), _RECENT_RUNS), remembered)
 

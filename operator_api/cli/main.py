@@ -15,7 +15,7 @@ from gateway.text import visible
 
 _COMMANDS = (
     *("serve", "demo", "inbox", "jobs", "runs", "sessions", "asks", "ask", "step", "grants", "audit"),
-    *("schedule", "events", "channels", "tokens", "mcp", "import"),
+    *("schedule", "events", "channels", "tokens", "mcp", "hook", "import"),
 )
 _MODULES = {"import": "moving_in"}
 

@@ -56,7 +56,7 @@ async def get_run(call: Call, id: str) -> Run:
 async def update_run(call: Call, id: str, body: RunUpdate) -> Run:
     """Record progress and results, hold the run open, or end one that is held open."""
     if call.caller.stretch:
-        _own_stretch(call, id)
+        own_stretch(call, id)
     return await call.app.store.write(call.app.progress.update, id, body)
 
 
@@ -81,7 +81,7 @@ async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
     """Before a side effect: learn whether to run it, replay its result, or exit and wait."""
     app = call.app
     command = app.config.secrets.redact(body.command)
-    verdict = await app.store.write(app.ledger.begin_step, _own_stretch(call, id), body.name, command)
+    verdict = await app.store.write(app.ledger.begin_step, own_stretch(call, id), body.name, command)
     if not isinstance(verdict, Replay):
         return StepVerdict(action=verdict)
     result = vars(verdict.result) | {"output": b64encode(verdict.result.output).decode()}
@@ -94,13 +94,13 @@ async def finish_step(call: Call, id: str, body: StepEnd) -> StepVerdict:
     app = call.app
     text = body.output.decode("latin-1")  # Any bytes survive this.
     result = StepResult(body.exit_status, app.config.secrets.redact(text).encode("latin-1"), body.truncated)
-    stretch = _own_stretch(call, id)
+    stretch = own_stretch(call, id)
     return StepVerdict(
         action=await app.store.write_eventually(app.ledger.finish_step, stretch, body.name, result)
     )
 
 
-def _own_stretch(call: Call, run_id: str) -> Stretch:
+def own_stretch(call: Call, run_id: str) -> Stretch:
     if call.caller.stretch is None or call.caller.stretch.run_id != run_id:
         raise NotAllowed("a run's token reports only about that run")
     return call.caller.stretch

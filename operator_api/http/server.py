@@ -11,10 +11,10 @@ from aiohttp.typedefs import Handler
 from gateway.errors import Conflict
 from gateway.events import latest_id
 from operator_api.app import App
-from operator_api.http import asks, events, grants, jobs, openapi, records, runs
+from operator_api.http import asks, events, grants, hooks, jobs, openapi, records, runs
 from operator_api.http.problems import as_problems
 
-ROUTES = [*asks.routes, *grants.routes, *jobs.routes, *runs.routes, *records.routes, *events.routes]
+ROUTES = [route for each in (asks, grants, jobs, runs, hooks, records, events) for route in each.routes]
 
 _LARGEST_BODY = 4 * 2**20
 _REACHED_AT = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}

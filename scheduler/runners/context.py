@@ -1,6 +1,7 @@
 """What a runner is, and what it works with."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from gateway.asks.service import Asks
@@ -25,6 +26,10 @@ class Context:
     progress: Progress
     recorder: Recorder
     shell: Shell
+
+    @property
+    def folder(self) -> Path:
+        return self.stretch.plan.folder(self.config)
 
 
 class Runner(Protocol):

@@ -1,4 +1,4 @@
-"""Tools for files. A path that leaves the worktree needs a yes, and Sayso's own files are out of reach."""
+"""Tools for files. A path outside the job's folder needs a yes, and Sayso's own files are out of reach."""
 
 import asyncio
 import difflib
@@ -15,8 +15,10 @@ from gateway.config import Config
 from gateway.config.agents import Category
 from gateway.files import write_atomically
 from gateway.text import clip
+from scheduler.own_files import is_ours
 from scheduler.runners.agent.tools.gate import audit, begin_side_effect, permit, recorded
 from scheduler.runners.agent.turn import Turn
+from scheduler.runners.context import Context
 from scheduler.tool_approvals import ToolCall
 
 _LARGEST_FILE = 2 * 2**20
@@ -68,7 +70,7 @@ async def search_files(run: RunContext[Turn], text: str, path: str = ".", name: 
 
     async def work(place: Path) -> str:
         await _permit(run, "read", "Search", place)
-        return await asyncio.to_thread(lambda: _some(_matches(place, text, name, run.deps.context.config)))
+        return await asyncio.to_thread(lambda: _some(_matches(place, text, name, run.deps.context)))
 
     return await _at(run, path, work)
 
@@ -111,8 +113,8 @@ async def _at(run: RunContext[Turn], path: str, work: Callable[[Path], Awaitable
     async def guarded() -> str:
         try:
             # Links are followed first, so that what is checked and shown is what is touched.
-            place = Path(await asyncio.to_thread(os.path.realpath, config.worktree / path))
-            if _is_ours(place, config):
+            place = Path(await asyncio.to_thread(os.path.realpath, run.deps.context.folder / path))
+            if is_ours(place, config):
                 await audit(run, "denied: Sayso's own config and data")
                 raise ToolFailed("Sayso's config and data cannot be reached.")
             return await work(place)
@@ -130,8 +132,10 @@ async def _permit(
     diff: str = "",
     content: str | None = None,
 ) -> dict[str, Any]:
-    outside = not place.is_relative_to(run.deps.context.config.worktree.resolve())
-    title = f"{verb} this{', outside the worktree' if outside else ''}?"
+    context = run.deps.context
+    outside = not place.is_relative_to(context.folder.resolve())
+    home = "the job's folder" if context.stretch.plan.definition.path else "the worktree"
+    title = f"{verb} this, outside {home}?" if outside else f"{verb} this?"
     editable: dict[str, Any] | None = (
         None if content is None or len(content) > _LONGEST_EDITABLE else {"content": content}
     )
@@ -157,19 +161,6 @@ def _diff(before: str, after: str) -> str:
     return "\n".join(line.replace("\r", "␍") for line in lines)
 
 
-def _is_ours(place: Path, config: Config) -> bool:
-    # By identity too: a hard link, or another spelling on a disk that ignores case, is the same file.
-    ours = [config.data, config.worktree / "sayso.toml", *([config.path] if config.path else [])]
-    for own in ours:
-        if place.is_relative_to(own.resolve()):
-            return True
-        for candidate in (place, *place.parents):
-            with suppress(OSError):
-                if candidate.samefile(own):
-                    return True
-    return False
-
-
 def _text(file: Path) -> str:
     if file.exists() and not file.is_file():
         raise ValueError("it is not a plain file")
@@ -180,15 +171,16 @@ def _text(file: Path) -> str:
 
 def _listing(folder: Path, config: Config) -> Iterator[str]:
     for entry in sorted(folder.iterdir()):
-        if not _is_ours(entry, config):
+        if not is_ours(entry, config):
             yield entry.name + "/" * entry.is_dir()
 
 
-def _matches(place: Path, text: str, name: str, config: Config) -> Iterator[str]:
+def _matches(place: Path, text: str, name: str, context: Context) -> Iterator[str]:
+    config = context.config
     for file in islice(_files_below(place, config), _MOST_FILES_SEARCHED):
-        if file.match(name) and not _is_ours(file, config):
+        if file.match(name) and not is_ours(file, config):
             with suppress(OSError, ValueError):
-                shown = os.path.relpath(file, config.worktree.resolve())
+                shown = os.path.relpath(file, context.folder.resolve())
                 for number, line in enumerate(_text(file).splitlines(), 1):
                     if text.casefold() in line.casefold():
                         yield f"{shown}:{number}: {clip(line, 300)}"

@@ -24,7 +24,7 @@ def toolset_for(name: str, turn: Turn) -> AbstractToolset[Turn]:
     transport: StdioTransport | StreamableHttpTransport
     if server.command:
         environment = {key: value.get_secret_value() for key, value in server.env.items()}
-        folder = str(turn.context.config.worktree)
+        folder = str(turn.context.folder)
         transport = StdioTransport(server.command, server.args, environment, folder, keep_alive=False)
     else:
         headers = {key: value.get_secret_value() for key, value in server.headers.items()}

@@ -1,0 +1,22 @@
+"""Sayso's config and data, which no agent's file tools may reach."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from gateway.config import Config
+
+
+def own_places(config: Config) -> list[Path]:
+    return [config.data, config.worktree / "sayso.toml", *([config.path] if config.path else [])]
+
+
+def is_ours(place: Path, config: Config) -> bool:
+    # By identity too: a hard link, or another spelling on a disk that ignores case, is the same file.
+    for own in own_places(config):
+        if place.is_relative_to(own.resolve()):
+            return True
+        for candidate in (place, *place.parents):
+            with suppress(OSError):
+                if candidate.samefile(own):
+                    return True
+    return False

@@ -1,0 +1,141 @@
+"""Running Claude Code, and reading its stream of events."""
+
+import json
+from dataclasses import dataclass, field
+
+from gateway.errors import SaysoError
+from scheduler import usage
+from scheduler.runners.backends.claude_code import gate, settings
+from scheduler.runners.backends.turn import Event, Turn, events_of
+from scheduler.shell import Dialogue
+from scheduler.stretch import Failed, Finished, Outcome
+
+_HOW_TO_ASK = (
+    "To ask a person, use AskUserQuestion. That can take days, which costs nothing. "
+    "A call that needs someone's approval waits for it by itself."
+)
+_NO_HOOKS = (
+    "Claude Code's tool calls never reached Sayso, and so were refused; "
+    "see whether its settings switch hooks off, or set SAYSO_URL or SAYSO_TOKEN"
+)
+_NO_YES = "Not run: Claude Code's own rules want a yes for this, and the job's permissions ask nobody."
+_UNKNOWN_SESSION = "No conversation found"
+
+
+async def take_turn(turn: Turn) -> Outcome:
+    if turn.thread.has_task and await _has_deferred_call(turn):
+        # It makes that call again by itself. Given a prompt as well, it would take a second turn.
+        return await _Process(turn).run(None)
+    if turn.thread.left_midway and not turn.thread.has_task:
+        # A call that a cancelled run left waiting would otherwise be made as part of this one.
+        await _has_deferred_call(turn, drop=True)
+    return await _Process(turn).run(await turn.prompt(_HOW_TO_ASK))
+
+
+async def _has_deferred_call(turn: Turn, *, drop: bool = False) -> bool:
+    """After a crash only Claude Code knows. Resumed with no tools and no prompt, it says so and does nothing."""
+    environment = {"CLAUDE_CODE_DROP_UNAVAILABLE_DEFERRED_TOOL": "1" if drop else ""}
+    async with turn.start([*settings.WITHOUT_TOOLS, *_resuming(turn)], environment) as dialogue:
+        dialogue.say_no_more()
+        events = [event async for event in events_of(dialogue)]
+    if not events and dialogue.status != 1:
+        raise SaysoError(turn.died(dialogue.status).reason)
+    return any("deferred_tool_use" in event for event in events)
+
+
+def _resuming(turn: Turn) -> list[str]:
+    return [f"--resume={turn.thread.id}"] if turn.thread.id else []
+
+
+def _send(dialogue: Dialogue, **message: object) -> None:
+    dialogue.say(json.dumps(message) + "\n")
+
+
+@dataclass
+class _Process:
+    turn: Turn
+    _result: Event | None = None
+    _replies: set[str] = field(default_factory=set)
+    _tools: dict[str, str] = field(default_factory=dict)
+
+    async def run(self, prompt: str | None) -> Outcome:
+        turn, context = self.turn, self.turn.context
+        arguments = settings.arguments(turn.remit, context.config, context.stretch.plan.definition.model)
+        async with turn.start([*arguments, *_resuming(turn)], settings.ENVIRONMENT) as dialogue:
+            _send(dialogue, type="control_request", request_id="start", request={"subtype": "initialize"})
+            if prompt:
+                _send(dialogue, type="user", message={"role": "user", "content": prompt})
+            async for event in events_of(dialogue):
+                await self._note(event, dialogue)
+        return await self._outcome(dialogue.status)
+
+    async def _outcome(self, status: int) -> Outcome:
+        turn, context, result = self.turn, self.turn.context, self._result
+        if result is None or status not in (0, 1):
+            return turn.died(status)
+        used = result.get("usage") or {}
+        read = sum(used.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_read_", "cache_creation_"))
+        await context.store.write_eventually(
+            usage.add, context.stretch, read, used.get("output_tokens") or 0, len(self._replies)
+        )
+        await context.store.write_eventually(gate.forget_blocked_calls, context.stretch)
+        said = result.get("result") or "; ".join(result.get("errors") or ())
+        if result.get("is_error") and said.startswith(_UNKNOWN_SESSION):
+            return await turn.session_is_gone()
+        if result.get("is_error"):
+            return turn.failed(said or str(result.get("stop_reason") or result.get("subtype")))
+        if result.get("stop_reason") == "tool_deferred":  # If that was our gate's doing, the run parks.
+            return Failed("a hook that is not Sayso's deferred a call; take it out of Claude Code's settings")
+        if result.get("permission_denials") and not await context.store.read_eventually(
+            gate.was_reached, context.ledger, context.stretch
+        ):
+            return Failed(_NO_HOOKS, said, retryable=False)
+        return Finished(said)
+
+    async def _note(self, event: Event, dialogue: Dialogue) -> None:
+        match event:
+            case {"type": "result"}:
+                self._result = event
+                dialogue.say_no_more()
+            case {"type": "control_request", "request_id": request_id, "request": dict(request)}:
+                answer = {"request_id": request_id, **await self._answer(request)}
+                _send(dialogue, type="control_response", response=answer)
+            case {
+                "type": "assistant",
+                "session_id": str(session),
+                "message": {"id": reply, "content": blocks},
+            }:
+                await self.turn.model_replied(session)
+                self._replies.add(reply)
+                await self._record(blocks, event.get("parent_tool_use_id") or "")
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                results = [block for block in blocks if block.get("type") == "tool_result"]
+                await self._record(results, event.get("parent_tool_use_id") or "")
+
+    async def _answer(self, request: Event) -> Event:
+        """Claude Code's own permission prompt, which comes after the hook. Only a person's yes answers it."""
+        if request.get("subtype") != "can_use_tool":
+            return {"subtype": "error", "error": "Nobody is at the terminal."}
+        context, call_id = self.turn.context, str(request.get("tool_use_id"))
+        if await context.store.read_eventually(gate.has_a_yes, context.stretch, call_id):
+            return {"subtype": "success", "response": {"behavior": "allow", "updatedInput": request["input"]}}
+        return {"subtype": "success", "response": {"behavior": "deny", "message": _NO_YES}}
+
+    async def _record(self, blocks: list[Event], agent: str) -> None:
+        record = self.turn.record
+        for block in blocks:
+            match block:
+                case {"type": "text", "text": text}:
+                    await record("text", text, agent=agent)
+                case {"type": "thinking", "thinking": thought} if thought:
+                    await record("thinking", thought, agent=agent)
+                case {"type": "tool_use", "id": call, "name": name, "input": arguments}:
+                    self._tools[call] = name
+                    await record("tool_call", arguments, agent=agent, tool=name)
+                case {"type": "tool_result", "tool_use_id": call, "content": content}:
+                    text = content if isinstance(content, str) else "\n".join(map(_words, content))
+                    await record("tool_result", text, agent=agent, tool=self._tools.get(call, ""))
+
+
+def _words(block: Event) -> str:
+    return str(block.get("text") or f"[{block.get('type')}]")

@@ -1,0 +1,45 @@
+"""A run's hold on a session of its backend. Codex calls that a thread, and Sayso has sessions of its own."""
+
+from pydantic import Field
+
+from gateway.fields import View
+from gateway.store import Tx
+from scheduler import checkpoints, views
+from scheduler.checkpoints import Checkpoint
+from scheduler.stretch import Stretch
+
+_SLOT = "backend"
+
+
+class Thread(View):
+    id: str | None = None
+    folder: str
+    """A backend finds its sessions by where they began."""
+    has_task: bool = False
+    """The model has replied to this run's prompt."""
+    left_midway: bool = False
+    """An earlier run ended in the middle of its turn."""
+    told: list[str] = Field(default_factory=list)
+    """The asks whose outcomes the model has been given."""
+    tokens: tuple[int, int] = (0, 0)
+    """In and out so far, for a backend that reports only the thread's total."""
+    result: str | None = None
+
+
+def of_run(tx: Tx, stretch: Stretch, folder: str) -> Thread:
+    """The run's own, or else the one that it takes over from the job's previous run, or else a new one."""
+    if saved := checkpoints.load(tx, stretch, _SLOT):
+        return Thread.model_validate_json(saved.state)
+    definition, job = stretch.plan.definition, views.job_of(tx, views.run_row(tx, stretch.run_id))
+    resumes = views.continuity_of(job, definition) == "resume"
+    previous = checkpoints.of_previous_run(tx, stretch, _SLOT) if resumes else None
+    if previous and previous.written_by == definition.backend:
+        left = Thread.model_validate_json(previous.state)
+        if left.id and left.folder == folder:
+            return Thread(id=left.id, folder=folder, left_midway=left.result is None, tokens=left.tokens)
+    return Thread(folder=folder)
+
+
+def save(tx: Tx, stretch: Stretch, thread: Thread) -> None:
+    backend = stretch.plan.definition.backend or ""
+    checkpoints.save(tx, stretch, _SLOT, Checkpoint(thread.model_dump_json(), backend, stretch.attempt))
