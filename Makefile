@@ -1,17 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+AGENTS := .venv/agent-programs
+AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-mail test-install test-langgraph lint format
+.PHONY: demo test test-agents test-mail test-install test-langgraph lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+# In a network namespace that has only loopback, so that the programs can reach nothing but the scripted model.
+test-agents: .venv/.installed-dev $(AGENTS)/.installed
+	PATH="$(CURDIR)/$(AGENTS)/node_modules/.bin:$$PATH" unshare --net --map-root-user \
+		sh -c 'ip link set lo up && $(BIN)/pytest --numprocesses 2 --dist worksteal -m agent_programs'
 
 test-mail: .venv/.installed-dev
 	$(BIN)/pytest -m mail_servers
@@ -35,6 +42,10 @@ format: .venv/.installed-dev
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sayso needs Python 3.11 or later; try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+
+$(AGENTS)/.installed: Makefile | $(BIN)/pip
+	npm install --no-audit --no-fund --prefix $(AGENTS) $(AGENT_PACKAGES)
+	@touch $@
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .

@@ -87,7 +87,7 @@ async def test_questions_park_the_run_and_calls_behind_them_do_not_go_first(tree
     await tree.run_is("verified")
     assert tree.lines("deployed") == []
     assert claude.heard('"Which region?"="eu"') and claude.heard('"When?"="after lunch"')
-    assert claude.heard("make this call again"), claude.results()
+    assert "skipped" in claude.results()[0]
 
 
 async def test_the_jobs_permissions_outrank_the_users_settings(tree, claude, home):

@@ -56,7 +56,7 @@ async def _arguments(turn: Turn) -> list[str]:
     servers: dict[str, object] = {}
     if permissions["mcp"] == "deny":
         servers = {name: {"enabled": False} for name in await _configured_servers(turn, options)}
-    if permissions["ask"] == "allow":
+    if permissions["ask"] != "deny":
         servers[SERVER] = {
             "command": sys.executable,
             "args": ["-EP", "-m", "operator_api", "mcp"],

@@ -66,7 +66,7 @@ def _enforceable_in_codex(remit: Remit) -> Remit:
             f"Codex cannot be denied single tools ({', '.join(remit.tools_deny)}); "
             "deny a whole category, as in --tool-permission web=deny"
         )
-    if asking := [f"{category}=ask" for category, permission in permissions.items() if permission == "ask"]:
+    if asking := [f"{name}=ask" for name, action in permissions.items() if action == "ask" and name != "ask"]:
         raise Invalid(
             f"Codex cannot wait for a yes before a call, so {listed(asking)} cannot be enforced; "
             "set allow or deny with --tool-permission, or use --backend claude-code"

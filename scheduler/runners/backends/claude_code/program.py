@@ -33,7 +33,7 @@ async def take_turn(turn: Turn) -> Outcome:
 
 
 async def _has_deferred_call(turn: Turn, *, drop: bool = False) -> bool:
-    """After a crash only Claude Code knows. Resumed with no tools and no prompt, it says so and does nothing."""
+    """After a crash only Claude Code knows. Resumed with no tools and no prompt, it only tells us."""
     environment = {"CLAUDE_CODE_DROP_UNAVAILABLE_DEFERRED_TOOL": "1" if drop else ""}
     async with turn.start([*settings.WITHOUT_TOOLS, *_resuming(turn)], environment) as dialogue:
         dialogue.say_no_more()
