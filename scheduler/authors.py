@@ -1,6 +1,8 @@
 """What an agent may do with jobs: propose them, and change or stop its own."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from gateway.config import Config
@@ -28,7 +30,7 @@ _OPEN_TO_AGENTS = {
         "model",
     ),
     *("tool_permissions", "tools_deny", "max_requests", "max_tokens", "owner", "require_approval"),
-    *("retries", "backoff", "timeout"),
+    *("retries", "backoff", "timeout", "backend", "continuity", "path"),
 }
 _WHY_NOT = {
     "approval": "only a person approves a job",
@@ -61,4 +63,15 @@ class Author:
             if getattr(wanted, field) != getattr(before, field, type(wanted).model_fields[field].default):
                 why = _WHY_NOT.get(field, "leave that to an operator")
                 raise NotAllowed(f"a token with scope agent cannot set `{field}`: {why}")
+        if wanted.path and wanted.path != before.path and not self._is_in_the_worktree(wanted.path):
+            raise NotAllowed(
+                "a token with scope agent can set `path` only to a folder in the worktree, outside .sayso; "
+                "an operator can set another"
+            )
         return wanted.model_copy(update={"propose": True})
+
+    def _is_in_the_worktree(self, path: str) -> bool:
+        worktree, data = self.config.worktree, self.config.data
+        folder = Path(os.path.realpath(worktree / path))
+        inside = folder.is_relative_to(worktree.resolve()) and not folder.is_relative_to(data.resolve())
+        return inside and not str(Path(path)).startswith("~")  # Later, that is read as a home folder.

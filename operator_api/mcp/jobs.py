@@ -27,6 +27,13 @@ Prompt = Annotated[str, Field(description="A task for an agent, which cannot see
 EachRun = Annotated[bool | None, Field(description="Also ask a person before each run.")]
 Retries = Annotated[int | None, Field(description="More attempts after a failure. A new job has 3.")]
 Timeout = Annotated[str, Field(description="Working time for one attempt, such as 10m. 0 is no limit.")]
+Backend = Annotated[
+    Literal["claude-code", "codex"] | None, Field(description="For a prompt. Default: Sayso's own agent.")
+]
+Folder = Annotated[str, Field(description="Where runs start: a folder in Sayso's worktree.")]
+Continuity = Annotated[
+    Literal["fresh", "resume"] | None, Field(description="Whether a backend's session goes on between runs.")
+]
 Permissions = Annotated[
     dict[str, Literal["allow", "ask", "deny"]] | None,
     Field(description="For a prompt: what its agent may do, by category (read, list, edit, bash, web, mcp)."),
@@ -58,6 +65,9 @@ class Jobs:
         retries: Retries = None,
         timeout: Timeout = "",
         tool_permissions: Permissions = None,
+        backend: Backend = None,
+        path: Folder = "",
+        continuity: Continuity = None,
     ) -> Json:
         """Propose work that outlives this conversation. It runs only once a person has approved it.
         Give a command or a prompt. With none of at, cron and interval, it runs once, on approval."""
@@ -70,6 +80,9 @@ class Jobs:
             retries=retries,
             timeout=timeout,
             tool_permissions=tool_permissions,
+            backend=backend,
+            path=path,
+            continuity=continuity,
         )
         try:
             return await self._propose("POST", "/v1/jobs", {"name": name, **fields})
@@ -93,6 +106,9 @@ class Jobs:
         retries: Retries = None,
         timeout: Timeout = "",
         tool_permissions: Permissions = None,
+        backend: Backend = None,
+        path: Folder = "",
+        continuity: Continuity = None,
     ) -> Json:
         """Change the fields that you give. The job stops running until a person approves it again.
         With no fields, this proposes a cancelled or rejected job anew; at="now" repeats a finished one."""
@@ -102,6 +118,9 @@ class Jobs:
             retries=retries,
             timeout=timeout,
             tool_permissions=tool_permissions,
+            backend=backend,
+            path=path,
+            continuity=continuity,
         )
         work = {"command": command or None, "prompt": prompt or None} if command or prompt else {}
         return await self._propose("PATCH", _path(name), fields | work)

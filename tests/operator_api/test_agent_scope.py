@@ -49,6 +49,14 @@ async def test_it_cannot_choose_its_approvers_or_name_a_file(tree, agent, tmp_pa
     assert not outside.exists()
 
 
+async def test_its_jobs_start_inside_the_worktree(tree, agent):
+    (tree.path / "site").mkdir()
+    (tree.path / "link").symlink_to(tree.path.parent)
+    await agent("POST", "/v1/jobs", JOB | {"path": "site"}, expect=201)
+    for path in ("..", str(tree.path.parent), "site/../..", "link", ".sayso", "~", "./~", "../missing"):
+        await agent("PATCH", "/v1/jobs/nightly", {"path": path}, expect=403)
+
+
 async def test_any_change_takes_a_new_yes(tree, agent):
     await agent("POST", "/v1/jobs", JOB, expect=201)
     tree.respond(await tree.pending_ask(), decision="approve")

@@ -36,6 +36,16 @@ async def test_a_job_runs_only_as_a_person_has_approved_it(tree, scope):
     )
 
 
+async def test_a_job_for_a_backend_shows_its_approvers_where_it_will_run(tree):
+    (tree.path / "site").mkdir()
+    await tree.start()
+    async with connected(tree.url, tree.token("agent")) as agent:
+        await agent(
+            "create_job", name="job", prompt="Tidy", backend="codex", path="site", continuity="resume"
+        )
+    assert "Backend: codex\nFolder: site\nContinuity: resume" in (await tree.pending_ask()).body
+
+
 async def test_cancelling_a_job_ends_its_run(tree):
     await tree.start()
     async with connected(tree.url, tree.token("agent")) as agent:
