@@ -26,9 +26,16 @@ def default_for(job: str) -> str:
     return f".sayso/jobs/{job}.md"
 
 
+def expanded(typed: str) -> Path:
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:  # There is no such user, so it is only a name.
+        return Path(typed)
+
+
 def portable(file: str, config: Config) -> str:
     """Relative if it is under the worktree, so that the worktree can move."""
-    path = config.worktree / os.path.expanduser(file)  # noqa: PTH111 - Path's raises for an unknown user.
+    path = config.worktree / expanded(file)
     if ".." in path.parts:
         path = Path(os.path.realpath(path.parent), path.name)
     return str(path.relative_to(config.worktree) if path.is_relative_to(config.worktree) else path)

@@ -8,7 +8,7 @@ from gateway.ids import canonical
 from gateway.store import Prepared, Row, Tx
 from gateway.text import clip, one_line
 from scheduler import sessions
-from scheduler.models import DEFAULT_QUEUE, Definition, Job, Run, RunQuery, Step
+from scheduler.models import DEFAULT_QUEUE, Continuity, Definition, Job, Run, RunQuery, Step
 from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
 
@@ -59,6 +59,12 @@ def schedule_of(job: Row) -> Schedule:
     return Schedule.model_validate(job.schedule)
 
 
+def continuity_of(job: Row, definition: Definition) -> Continuity | None:
+    if not definition.backend:
+        return None
+    return definition.continuity or ("fresh" if schedule_of(job).at else "resume")
+
+
 def job_view(tx: Tx, job: Row) -> Job:
     return job_view_given(tx, job, open_run(tx, job))
 
@@ -70,6 +76,8 @@ def job_view_given(tx: Tx, job: Row, run: Row | None) -> Job:
     fields = Job.model_fields
     shown = {name: value for name, value in job._asdict().items() if name in fields}
     derived = {"next_run_at": upcoming if job.enabled else None, "open_run": run and run.id}
+    if job.definition.get("backend"):
+        shown["continuity"] = continuity_of(job, definition_of(job))
     return Job.model_validate(job.definition | shown | derived)
 
 

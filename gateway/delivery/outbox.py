@@ -68,7 +68,9 @@ def queue_outcomes(tx: Tx, ask_id: str) -> None:
 
 def withdraw_unsent(tx: Tx, to: Destination) -> None:
     theirs = Lane(to.channel, to.address).holds() & (deliveries.c.person == to.person)
-    tx.update(deliveries, theirs, _PENDING, deliveries.c.purpose.in_(_WHILE_OPEN), status="withdrawn", due_at=None)
+    tx.update(
+        deliveries, theirs, _PENDING, deliveries.c.purpose.in_(_WHILE_OPEN), status="withdrawn", due_at=None
+    )
 
 
 def queue_updates(tx: Tx, ask_id: str, purpose: str, text: str, only: int | None = None) -> None:

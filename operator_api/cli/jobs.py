@@ -74,7 +74,7 @@ def show(ctx: typer.Context, name: JobName, json: Json = False) -> None:
     else:
         remembered = (
             None
-            if job.command
+            if job.command or job.backend
             else (memory.path_of(app.config, job.name), app.store.read_now(memory.read, app.config, job.name))
         )
         display.job(job, collect(app, views.run_page, RunQuery(job=job.name), _RECENT_RUNS), remembered)

@@ -15,7 +15,7 @@ from gateway.text import visible
 
 _COMMANDS = (
     *("init", "pair", "doctor", "serve", "worker", "demo", "inbox"),
-    *("jobs", "runs", "sessions", "asks", "ask", "step", "mcp", "grants", "audit", "schedule"),
+    *("jobs", "runs", "sessions", "asks", "ask", "step", "mcp", "hook", "grants", "audit", "schedule"),
     *("events", "channels", "tokens", "backup", "restore", "store", "import"),
 )
 _MODULES = {"import": "moving_in"}

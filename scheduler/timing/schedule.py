@@ -1,7 +1,7 @@
 """A job's one schedule: cron, an interval, or a single time."""
 
-from functools import lru_cache
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
@@ -49,7 +49,9 @@ class Schedule(View):
         """The occurrence that follows a run which ended at `moment`. Missed ones are not made up."""
         if self.cron:
             try:
-                return _occurrence_after(self.cron, self.timezone, moment.astimezone(UTC).replace(second=0, microsecond=0))
+                return _occurrence_after(
+                    self.cron, self.timezone, moment.astimezone(UTC).replace(second=0, microsecond=0)
+                )
             except ValueError as error:
                 raise Invalid(f"{self.cron!r}: {error}") from None
         return moment + timedelta(seconds=self.interval) if self.interval else None
