@@ -5,7 +5,7 @@ Building and running one through SQLAlchemy takes ten times as long as the datab
 
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -44,7 +44,7 @@ class _Compiled:
             [compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect) for name in self._names]
         )
         self._columns = statement.exported_columns
-        self._row_type: Any = namedtuple("Row", self._columns.keys())
+        self._row_type = cast(Any, namedtuple)("Row", self._columns.keys())
         self._decoders: list[tuple[int, _Convert]] | None = None
 
     def run(self, cursor: Any, values: Mapping[str, Any]) -> list[Row]:

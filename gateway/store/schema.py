@@ -37,11 +37,11 @@ class _InstantAsText(sqlite.DATETIME):
     """In the text that SQLAlchemy would store, with a fraction of its work."""
 
     def bind_processor(self, dialect: Dialect) -> Callable[[datetime | None], str | None]:
-        return lambda value: value and value.astimezone(UTC).isoformat(" ", "microseconds")[:-6]
+        return lambda value: value.astimezone(UTC).isoformat(" ", "microseconds")[:-6] if value else None
 
     def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[str | None], datetime | None]:
         return lambda text: None if text is None else datetime.fromisoformat(f"{text}Z")
 
 
-Instant = _InstantAsTimestamp().with_variant(_InstantAsText(), "sqlite")
+Instant = _InstantAsTimestamp().with_variant(_InstantAsText(), "sqlite")  # type: ignore[no-untyped-call]
 """An aware datetime, stored as UTC."""

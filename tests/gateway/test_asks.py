@@ -154,7 +154,7 @@ def test_a_response_of_the_wrong_kind_is_refused(tree):
     ("fields", "message"),
     [
         ({"title": " "}, "title: must not be empty"),
-        ({"title": "x" * 1001}, "at most 1000"),
+        ({"title": "x" * 1001}, "shorten it to 1,000"),
         ({"body": "a\0b"}, "NUL"),
         ({"options": ["a"]}, "an approval has no options"),
         ({"kind": "question", "options": ["a", "A"]}, "the same"),

@@ -219,7 +219,7 @@ def memory_file(tree, content):
 
 def test_a_memory_file_that_is_not_text_is_not_overwritten(tree, caplog):
     path = memory_file(tree, b"My notes.\0")
-    memory.write(tree.app.config, "job", "Summary.", [])
+    tree.write(memory.write, tree.app.config, "job", "Summary.", [])
     assert (path.read_bytes(), "not remembered" in caplog.text) == (b"My notes.\0", True)
 
 
@@ -234,9 +234,9 @@ def test_a_memory_file_that_is_not_text_is_not_overwritten(tree, caplog):
 )
 def test_a_hand_edit_joins_the_summary_and_loses_no_answer(tree, edited):
     memory_file(tree, edited.encode())
-    given = memory.read(tree.app.config, "job")
+    given = tree.read(memory.read, tree.app.config, "job")
     assert ("Mine." in memory.summary_in(given), given.endswith(ANSWERS)) == (True, True)
-    memory.write(tree.app.config, "job", "Summary.", [])
+    tree.write(memory.write, tree.app.config, "job", "Summary.", [])
     assert remembered(tree) == f"Summary.\n\n{ANSWERS}\n"
 
 
