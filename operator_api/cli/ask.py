@@ -2,12 +2,9 @@
 
 import json as jsonlib
 import os
-import secrets
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote
-
-import typer
 
 from gateway.asks.exits import EXIT_STATUS
 from gateway.durations import parse_duration
@@ -15,44 +12,37 @@ from gateway.errors import Invalid
 from gateway.text import visible
 from operator_api.cli.bodies import read_body
 from operator_api.cli.client import Client
-from operator_api.cli.options import Json, commands
+from operator_api.cli.quick import Argument, Option, QuickCommands
 from operator_api.cli.waiting import AskJson, ask_and_wait, note
 
-cli = commands()
+cli = QuickCommands()
 
 
-def _show_help(ctx: typer.Context, wanted: bool) -> None:
+def _show_help(ctx: Any, wanted: bool) -> bool:
     if wanted:
-        typer.echo(ctx.get_help())
+        print(ctx.get_help())
         # `sayso ask --approval "$title" && deploy` must not deploy because the title is "--help".
-        raise typer.Exit(2 if "--approval" in sys.argv or "SAYSO_RUN_ID" in os.environ else 0)
+        sys.exit(2 if "--approval" in sys.argv or "SAYSO_RUN_ID" in os.environ else 0)
+    return wanted
 
 
-@cli.command(add_help_option=False)
+@cli.command()
 def ask(
-    title: str,
-    approval: Annotated[
-        bool, typer.Option("--approval", help="Ask for a yes or no, not for an answer.")
-    ] = False,
-    body: Annotated[str | None, typer.Option(help="What the person needs to know.")] = None,
+    title: Annotated[str, Argument()],
+    approval: Annotated[bool, Option("Ask for a yes or no, not for an answer.")] = False,
+    body: Annotated[str | None, Option("What the person needs to know.")] = None,
     body_file: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Read the body from a file; - is standard input.")
+        str | None, Option("Read the body from a file; - is standard input.", metavar="PATH")
     ] = None,
-    option: Annotated[list[str] | None, typer.Option(help="An answer to choose from. Repeat it.")] = None,
-    allow_other: Annotated[
-        bool, typer.Option("--allow-other", help="Also take answers beyond the options.")
-    ] = False,
-    policy: Annotated[str | None, typer.Option(help="Who is asked, and where.")] = None,
-    timeout: Annotated[str | None, typer.Option(help="When to give up, such as 1h.")] = None,
-    default: Annotated[str | None, typer.Option(help="A question's answer if the timeout passes.")] = None,
-    key: Annotated[str | None, typer.Option(help="Names the ask, so that repeating it asks once.")] = None,
-    connect_timeout: Annotated[
-        str, typer.Option(help="How long to try, if the server is away at first.")
-    ] = "10s",
-    json: Json = False,
-    help: Annotated[
-        bool, typer.Option("--help", callback=_show_help, is_eager=True, help="Show this.")
-    ] = False,
+    option: Annotated[list[str] | None, Option("An answer to choose from. Repeat it.")] = None,
+    allow_other: Annotated[bool, Option("Also take answers beyond the options.")] = False,
+    policy: Annotated[str | None, Option("Who is asked, and where.")] = None,
+    timeout: Annotated[str | None, Option("When to give up, such as 1h.")] = None,
+    default: Annotated[str | None, Option("A question's answer if the timeout passes.")] = None,
+    key: Annotated[str | None, Option("Names the ask, so that repeating it asks once.")] = None,
+    connect_timeout: Annotated[str, Option("How long to try, if the server is away at first.")] = "10s",
+    json: Annotated[bool, Option("Print one JSON value.")] = False,
+    help: Annotated[bool, Option("Show this.", callback=_show_help)] = False,
 ) -> None:
     """Ask a person, and print the answer. Inside a run this parks the run; outside, it waits.
 
@@ -73,10 +63,10 @@ def ask(
         step = quote(os.environ.get("SAYSO_STEP", ""), safe="")
         asked = client.call("POST", f"/v1/asks?step={step}", request, _keyed(key) if key else {})
     else:
-        headers = _keyed((key or "").strip() or secrets.token_hex(16))
+        headers = _keyed((key or "").strip() or os.urandom(16).hex())
         asked = ask_and_wait(client, request, headers, _seconds(connect_timeout))
     _report(asked, json)
-    raise typer.Exit(EXIT_STATUS[asked["status"]])
+    sys.exit(EXIT_STATUS[asked["status"]])
 
 
 def _body(text: str | None, file: str | None) -> str | None:

@@ -2,7 +2,6 @@
 
 import codecs
 import sys
-from pathlib import Path
 
 from gateway.errors import Invalid
 
@@ -12,7 +11,7 @@ _MOST_BYTES = 2**20  # More than the server takes, and less than would make it h
 def read_body(source: str) -> str:
     where = "standard input" if source == "-" else f"the file {source}"
     try:
-        with open(0, "rb", closefd=False) if source == "-" else Path(source).open("rb") as file:
+        with open(0 if source == "-" else source, "rb", closefd=source != "-") as file:
             if file.isatty():
                 print("Type the body, and end it with Ctrl-D.", file=sys.stderr)
             data = file.read(_MOST_BYTES + 1)

@@ -1,63 +1,15 @@
-"""The `sayso` command. A subcommand's module is imported only when it is used."""
+"""Where `sayso` starts, and where an error becomes a message and an exit status."""
 
 import gc
 import io
+import os
 import sys
 from importlib import import_module
-from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-from typer.core import TyperGroup
 
 from gateway.errors import Invalid, SaysoError
 from gateway.text import visible
 
-_COMMANDS = (
-    *("init", "pair", "doctor", "serve", "worker", "demo", "inbox"),
-    *("jobs", "runs", "sessions", "asks", "ask", "step", "mcp", "grants", "audit", "schedule"),
-    *("events", "channels", "tokens", "backup", "restore", "store", "import"),
-)
-_MODULES = {"import": "moving_in"}
-
-
-class _LazyGroup(TyperGroup):
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in _COMMANDS:
-            return None
-        command = typer.main.get_command(
-            import_module(f"operator_api.cli.{_MODULES.get(cmd_name, cmd_name)}").cli
-        )
-        command.name = cmd_name
-        return command
-
-
-cli = typer.Typer(cls=_LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"sayso {version('sayso')}")
-        raise typer.Exit
-
-
-@cli.callback()
-def sayso(
-    ctx: typer.Context,
-    config: Annotated[
-        Path | None, typer.Option(help="The config file. Default: $SAYSO_CONFIG, else ./sayso.toml.")
-    ] = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Let unattended work stop and ask a person."""
-    ctx.obj = config
+QUICK_COMMANDS = ("ask", "step")
 
 
 def main() -> None:
@@ -77,7 +29,7 @@ def run(arguments: list[str]) -> None:
             raise Invalid(
                 "an argument holds bytes that are not UTF-8; check the terminal's or the file's encoding"
             )
-        cli(arguments, prog_name="sayso")
+        status = _carry_out(arguments)
     except* SaysoError as group:
         error: BaseException = group
         while isinstance(error, BaseExceptionGroup):
@@ -85,6 +37,23 @@ def run(arguments: list[str]) -> None:
         print(f"sayso: {visible(str(error))}", file=sys.stderr)
         status = error.exit_status if isinstance(error, SaysoError) else 1
     sys.exit(status)
+
+
+def _carry_out(arguments: list[str]) -> int:
+    name, *words = arguments or [""]
+    call = import_module(f"operator_api.cli.{name}").cli.read(words) if name in QUICK_COMMANDS else None
+    if call is None:
+        from operator_api.cli.tree import cli
+
+        return int(cli(arguments, prog_name="sayso"))
+    try:  # These end as they do under typer.
+        call()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would complain as it exits
+        return 1
+    return 0
 
 
 def _text_of(arguments: list[str]) -> list[str]:

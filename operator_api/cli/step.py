@@ -11,22 +11,22 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from typing import Annotated, Any
 
-import typer
-
 from gateway.asks.exits import PARKED
 from gateway.errors import Invalid
 from gateway.text import clip
 from operator_api.cli.client import Client
-from operator_api.cli.options import commands
+from operator_api.cli.quick import Argument, QuickCommands
 
-cli = commands()
+cli = QuickCommands()
 
 _KEPT_BYTES = 2**20
 _SHOWN_COMMAND = 30_000
 
 
-@cli.command(context_settings={"allow_interspersed_args": False})
-def step(name: str, command: Annotated[list[str], typer.Argument(metavar="-- CMD...")]) -> None:
+@cli.command(options_first=True)
+def step(
+    name: Annotated[str, Argument()], command: Annotated[list[str], Argument(metavar="-- CMD...")]
+) -> None:
     """Run a command once in a run. When the script starts again, replay its output and exit status.
 
     Outside a run, this simply runs the command.
@@ -35,9 +35,9 @@ def step(name: str, command: Annotated[list[str], typer.Argument(metavar="-- CMD
     if not command or not name.strip():
         raise Invalid("give the step a name and a command: sayso step NAME -- CMD...")
     if "SAYSO_RUN_ID" not in os.environ:
-        raise typer.Exit(_as_a_shell_would(_execute(command, name)[0]))
+        sys.exit(_as_a_shell_would(_execute(command, name)[0]))
     path = f"{parent}/{name.strip()}" if (parent := os.environ.get("SAYSO_STEP")) else name.strip()
-    raise typer.Exit(_once(Client(), path, command))
+    sys.exit(_once(Client(), path, command))
 
 
 def _once(client: Client, name: str, command: list[str]) -> int:

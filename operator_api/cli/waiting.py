@@ -8,8 +8,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-import typer
-
 from gateway.asks.exits import EXIT_STATUS
 from gateway.clock import format_instant, system_clock
 from gateway.text import listed, visible
@@ -43,7 +41,7 @@ def ask_and_wait(client: Client, request: AskJson, headers: Mapping[str, str], p
     except _Stopped as stopped:
         # If our request was cut off it may have been stored all the same, and repeating it gives the id.
         _withdraw(client, asked, store)
-        raise typer.Exit(128 + stopped.args[0]) from None
+        raise SystemExit(128 + stopped.args[0]) from None
 
 
 def note(text: str) -> None:

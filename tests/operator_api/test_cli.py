@@ -1,8 +1,6 @@
 """Operator commands, with no daemon."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -202,15 +200,6 @@ def test_schedule(cli, real_tree):
     cli("schedule", "cancel", once["id"])
     assert [each["status"] for each in cli("schedule", "list", "--json")] == ["scheduled", "cancelled"]
     assert "already cancelled" in cli("schedule", "cancel", once["id"], expect=1).err
-
-
-def test_ask_and_step_load_no_database_model_or_chat_library():
-    program = (
-        "import sys, operator_api.cli.main, operator_api.cli.ask, operator_api.cli.step; print(*sys.modules)"
-    )
-    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert "operator_api.cli.options" in loaded
-    assert not loaded & {"sqlalchemy", "alembic", "pydantic_ai", "telegram", "slack_sdk", "aiohttp"}
 
 
 def test_the_help_describes_every_command(cli):

@@ -100,7 +100,7 @@ async def test_a_body_is_piped_in_with_no_config_and_no_heavy_library(tree, says
     result = await asking.result()
     assert (result.status, ask.body) == (0, "+ größer\n- 🗑")
     imported = set(re.findall(r"\| +(\w+)", result.err))
-    assert "typer" in imported
+    assert "socket" in imported
     assert not imported & {"sqlalchemy", "alembic", "aiohttp", "pydantic_ai", "mcp", "telegram", "slack_bolt"}
 
 

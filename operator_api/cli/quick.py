@@ -1,0 +1,160 @@
+"""Commands that run at every step of a job, and so cannot wait for typer to load.
+
+A command is declared once, much as for typer. A plainly right command line is read here. Typer is given
+the same declaration for all else: help, completion and every mistake.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
+
+if TYPE_CHECKING:
+    import typer
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+class Option(NamedTuple):
+    help: str
+    flag: str | None = None
+    """The default is made from the parameter's name."""
+    metavar: str | None = None
+    callback: Callable[[Any, Any], Any] | None = None
+    """Called by typer with its context and the value, before anything else is checked."""
+
+
+class Argument(NamedTuple):
+    """Always required. Only the last may be a list."""
+
+    metavar: str | None = None
+
+
+class _Parameter(NamedTuple):
+    name: str
+    type: Any
+    role: Option | Argument
+
+    @property
+    def flag(self) -> str:
+        return getattr(self.role, "flag", None) or f"--{self.name.replace('_', '-')}"
+
+    @property
+    def bare_type(self) -> Any:
+        """Without `| None`."""
+        return get_args(self.type)[0] if type(None) in get_args(self.type) else self.type
+
+
+class _Command(NamedTuple):
+    function: Callable[..., None]
+    options_first: bool
+
+    def parameters(self) -> Iterator[_Parameter]:
+        for name, hint in self.function.__annotations__.items():
+            if name != "return":
+                yield _Parameter(name, *get_args(hint))
+
+
+class QuickCommands:
+    def __init__(self, help: str | None = None) -> None:
+        """With `help` it is a group. Without, it is its one command."""
+        self._help = help
+        self._commands: dict[str, _Command] = {}
+
+    def command(self, *, options_first: bool = False) -> Callable[[F], F]:
+        """With `options_first`, all that follows the first argument is an argument too."""
+
+        def register(function: F) -> F:
+            self._commands[function.__name__.replace("_", "-")] = _Command(function, options_first)
+            return function
+
+        return register
+
+    def read(self, words: list[str]) -> partial[None] | None:
+        """The call that these words ask for, or None if they are for typer."""
+        name, *words = (words or [""]) if self._help else [*self._commands, *words]
+        command = self._commands.get(name)
+        values = _values(command, words) if command else None
+        return partial(command.function, **values) if command and values is not None else None
+
+    def for_typer(self) -> "typer.Typer":
+        from operator_api.cli.options import commands
+
+        cli = commands(self._help)
+        if self._help:
+            cli.callback()(lambda: None)  # or typer would take a group of one for a command
+        for name, command in self._commands.items():
+            cli.command(
+                name,
+                add_help_option=all(each.flag != "--help" for each in command.parameters()),
+                context_settings={"allow_interspersed_args": not command.options_first},
+            )(_in_typers_terms(command))
+        return cli
+
+
+def _values(command: _Command, words: list[str]) -> dict[str, Any] | None:
+    parameters = list(command.parameters())
+    options = {
+        each.flag: each for each in parameters if isinstance(each.role, Option) and not each.role.callback
+    }
+    values: dict[str, Any] = {}
+    arguments: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        flag, equals, attached = word.partition("=")
+        if word == "--":
+            arguments += rest
+        elif word == "-" or not word.startswith("-"):
+            arguments += [word, *rest] if command.options_first else [word]
+        elif (option := options.get(flag)) is None:
+            return None
+        elif option.type is bool:
+            if equals:
+                return None
+            values[option.name] = True
+        elif (value := attached if equals else next(rest, None)) is None:
+            return None
+        elif get_origin(option.bare_type) is list:
+            values.setdefault(option.name, []).append(value)
+        else:
+            values[option.name] = option.bare_type(value)
+    for parameter in parameters:
+        if isinstance(parameter.role, Argument):
+            if not arguments:
+                return None
+            if get_origin(parameter.type) is list:
+                values[parameter.name], arguments = arguments, []
+            else:
+                values[parameter.name] = arguments.pop(0)
+    return None if arguments else values
+
+
+def _in_typers_terms(command: _Command) -> Callable[..., None]:
+    from inspect import signature
+
+    import typer
+
+    def translated(parameter: _Parameter) -> Any:
+        role = parameter.role
+        if isinstance(role, Argument):
+            return Annotated[parameter.type, typer.Argument(metavar=role.metavar)]
+        option = typer.Option(
+            parameter.flag,
+            help=role.help,
+            metavar=role.metavar,
+            callback=role.callback,
+            is_eager=bool(role.callback),
+        )
+        return Annotated[parameter.type, option]
+
+    def call(**values: Any) -> None:
+        command.function(**values)
+
+    call.__doc__ = command.function.__doc__
+    call.__annotations__ = {each.name: translated(each) for each in command.parameters()}
+    declared = signature(command.function)
+    call.__signature__ = declared.replace(  # type: ignore[attr-defined]
+        parameters=[
+            each.replace(annotation=call.__annotations__[name]) for name, each in declared.parameters.items()
+        ]
+    )
+    return call

@@ -1,0 +1,55 @@
+"""All the commands, for typer. A subcommand's module is imported only when it is used."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from operator_api.cli.quick import QuickCommands
+
+_COMMANDS = (
+    *("init", "pair", "doctor", "serve", "worker", "demo", "inbox"),
+    *("jobs", "runs", "sessions", "asks", "ask", "step", "mcp", "grants", "audit", "schedule"),
+    *("events", "channels", "tokens", "backup", "restore", "store", "import"),
+)
+_MODULES = {"import": "moving_in"}
+
+
+class _LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _COMMANDS:
+            return None
+        found = import_module(f"operator_api.cli.{_MODULES.get(cmd_name, cmd_name)}").cli
+        command = typer.main.get_command(found.for_typer() if isinstance(found, QuickCommands) else found)
+        command.name = cmd_name
+        return command
+
+
+cli = typer.Typer(cls=_LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def sayso(
+    ctx: typer.Context,
+    config: Annotated[
+        Path | None, typer.Option(help="The config file. Default: $SAYSO_CONFIG, else ./sayso.toml.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Let unattended work stop and ask a person."""
+    ctx.obj = config
