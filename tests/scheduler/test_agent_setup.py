@@ -69,7 +69,7 @@ def test_a_path_outside_the_worktree_stays_absolute(agents, tmp_path_factory):
 
 def test_the_system_prompt_is_type_task_own_words_memory_and_mode(agents):
     (agents.path / "task.md").write_text("Look.")
-    memory.write(agents.app.config, "job", "It rained.", [])
+    agents.write(memory.write, agents.app.config, "job", "It rained.", [])
     plan = plan_of(
         agents, file="task.md", prompt="Go.", type="Researcher", mode="careful", system_prompt="Be brief."
     )
@@ -136,7 +136,7 @@ def test_an_unapproved_model_becomes_an_approval_that_holds_for_that_model_only(
 def test_a_change_of_memory_does_not_void_a_yes(agents):
     agents.add_job(prompt="Go.", require_approval=True)
     agents.operate("approve")
-    memory.write(agents.app.config, "job", "Edited.", [])
+    agents.write(memory.write, agents.app.config, "job", "Edited.", [])
     assert work(agents) == 1
 
 
