@@ -10,6 +10,7 @@ from operator_api.app import installed
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
 ENVIRONMENT = {
+    "DATABASE_URL": "postgresql://sayso@db.example.com/sayso",
     "TELEGRAM_TOKEN": "123456:telegram-secret",
     "MODEL_API_KEY": "model-secret",
     "SLACK_BOT_TOKEN": "xoxb-secret",

@@ -87,7 +87,7 @@ def test_history_sessions_task_files_memory_and_open_asks_come_along(tree, impor
     assert ([each.status for each in flaky.history], len(tree.runs("hourly_sync"))) == (["failed"] * 3, 2)
     assert [each.kind for each in tree.read(sessions.transcript, "sync_log").entries] == ["user", "text"] * 2
     assert "Summarise the logs." in (tree.path / tree.job("nightly_report").file).read_text()
-    assert (tree.path / ".sayso/jobs/boss.memory.md").read_text() == "Mock summary of the run."
+    assert tree.memory("boss") == "Mock summary of the run."
     (ask,) = tree.asks("pending")
     assert (ask.title, ask.body, ask.options) == (
         "Deploy to staging or prod?",
@@ -98,11 +98,11 @@ def test_history_sessions_task_files_memory_and_open_asks_come_along(tree, impor
 
 def test_repeating_it_changes_nothing(tree, cli, imported):
     tree.operate("disable", "boss")
-    (tree.path / ".sayso/jobs/boss.memory.md").write_text("Newer.")
+    tree.set_memory("Newer.", "boss")
     before = tree.event_types()
     again = cli("import", "replio", str(FIXTURE / ".replio" / "jobs.json"), "--json")
     assert {item["result"] for item in again if item["kind"] != "config"} == {"exists"}
-    assert (tree.event_types(), (tree.path / ".sayso/jobs/boss.memory.md").read_text()) == (before, "Newer.")
+    assert (tree.event_types(), tree.memory("boss")) == (before, "Newer.")
 
 
 def test_a_dry_run_gives_the_same_report_and_changes_nothing(tree, cli):
@@ -129,7 +129,7 @@ def test_the_manuals_format(tree, cli):
         "approved",
         None,
     )
-    assert (tree.path / ".sayso/jobs/job.memory.md").read_text() == "Earlier."
+    assert tree.memory() == "Earlier."
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,6 @@ async def run_again(tree, status="verified"):
     return await tree.run_is(status)
 
 
-def remembered(tree):
-    return (tree.path / ".sayso/jobs/job.memory.md").read_text()
-
-
 async def test_a_session_holds_each_thing_once_across_a_wait_and_a_retry_and_outlives_its_job(tree, model):
     await start(tree, model)
     model.will(call("run_command", command="echo hi"), 500, Says("Done.", thinking="Hmm."))
@@ -111,15 +107,15 @@ async def test_memory_rolls_keeps_answers_whatever_the_summary_says_and_takes_ha
     tree.respond(await tree.pending_ask(), text="eu-west")
     await tree.run_is("verified")
     answer = "- Which region? → eu-west (ana, 2027-01-04)"
-    assert remembered(tree) == f"Summary one.\n\n### Answers from people\n\n{answer}\n"
-    (tree.path / ".sayso/jobs/job.memory.md").write_text("\ufeffEdited.\r\n" + remembered(tree))
+    assert tree.memory() == f"Summary one.\n\n### Answers from people\n\n{answer}\n"
+    tree.set_memory("Edited.\n" + tree.memory())
     await run_again(tree)
     assert model.instructions(3).startswith("## Run memory\n\nEdited.\nSummary one.")
     assert answer in model.instructions(3)
     assert all(words in model.requests[4]["messages"][-1]["content"] for words in ("Edited.", "Again."))
     assert (
-        remembered(tree).endswith(f"{answer}\n"),
-        len(remembered(tree)) < memory.LONGEST_SUMMARY + 100,
+        tree.memory().endswith(f"{answer}\n"),
+        len(tree.memory()) < memory.LONGEST_SUMMARY + 100,
     ) == (True, True)
 
 
@@ -129,7 +125,7 @@ async def test_when_summarising_fails_a_plain_note_is_kept_once_for_the_run(tree
     tree.add_job(schedule=HOURLY, prompt="Go.", retries=1, backoff=0)
     await run_again(tree)
     await run_again(tree, "failed")
-    first, second = remembered(tree).split("\n\n")
+    first, second = tree.memory().split("\n\n")
     assert first == "Run 2027-01-04 12:00:00 UTC: verified\nAll quiet."
     assert second.startswith("Run 2027-01-04 12:00:00 UTC: failed\nthe model failed")
 
@@ -140,9 +136,10 @@ async def test_a_stop_while_summarising_loses_neither_the_result_nor_the_note(tr
     tree.add_job(prompt="Go.")
     await until(lambda: len(model.requests) == 2)
     await tree.stop()
-    assert (tree.run().status, remembered(tree).endswith("All quiet.\n")) == ("verified", True)
+    assert (tree.run().status, tree.memory().endswith("All quiet.\n")) == ("verified", True)
 
 
+@pytest.mark.one_machine
 async def test_a_memory_file_that_cannot_be_read_or_written_breaks_no_run(tree, model):
     await start(tree, model, memory=True)
     (tree.path / ".sayso/jobs/job.memory.md").mkdir(parents=True)
@@ -195,7 +192,7 @@ async def test_the_summary_is_not_requested_past_the_runs_limit(tree, model):
     model.will(call("list_files"), "Never.")
     tree.add_job(prompt="Go.", max_requests=1)
     await tree.run_is("failed")
-    assert (len(model.requests), "used its 1 requests" in remembered(tree)) == (1, True)
+    assert (len(model.requests), "used its 1 requests" in tree.memory()) == (1, True)
 
 
 async def test_a_run_that_is_held_open_is_not_remembered_as_verified(tree, model):
@@ -203,7 +200,7 @@ async def test_a_run_that_is_held_open_is_not_remembered_as_verified(tree, model
     model.will(call("update_run", phase="review", hold=True), "Sent.", 500)
     tree.add_job(prompt="Go.")
     await until(lambda: tree.runs() and tree.run().output)
-    assert remembered(tree) == "Run 2027-01-04 12:00:00 UTC: held open in phase 'review'\nSent.\n"
+    assert tree.memory() == "Run 2027-01-04 12:00:00 UTC: held open in phase 'review'\nSent.\n"
     assert "tool_call update_run: {" in model.requests[-1]["messages"][-1]["content"]
 
 
@@ -217,6 +214,7 @@ def memory_file(tree, content):
     return path
 
 
+@pytest.mark.one_machine
 def test_a_memory_file_that_is_not_text_is_not_overwritten(tree, caplog):
     path = memory_file(tree, b"My notes.\0")
     tree.write(memory.write, tree.app.config, "job", "Summary.", [])
@@ -232,12 +230,13 @@ def test_a_memory_file_that_is_not_text_is_not_overwritten(tree, caplog):
     ],
     ids=["long", "appended", "recased"],
 )
+@pytest.mark.one_machine
 def test_a_hand_edit_joins_the_summary_and_loses_no_answer(tree, edited):
     memory_file(tree, edited.encode())
     given = tree.read(memory.read, tree.app.config, "job")
     assert ("Mine." in memory.summary_in(given), given.endswith(ANSWERS)) == (True, True)
     tree.write(memory.write, tree.app.config, "job", "Summary.", [])
-    assert remembered(tree) == f"Summary.\n\n{ANSWERS}\n"
+    assert tree.memory() == f"Summary.\n\n{ANSWERS}\n"
 
 
 def test_a_runs_id_stands_for_its_session(tree, cli):

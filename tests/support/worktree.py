@@ -10,7 +10,7 @@ from gateway.fields import validated
 from gateway.people import OPERATOR, Actor
 from operator_api.app import App, read_config
 from operator_api.service.host import hosting
-from scheduler import sessions, views
+from scheduler import memory, sessions, views
 from scheduler.models import JobRequest, JobUpdate, RunQuery, RunRequest
 from tests.fakes import slack
 from tests.fakes.model import API_KEY
@@ -190,6 +190,12 @@ class Worktree:
 
     def run(self, name="job"):
         return self.runs(name)[-1]
+
+    def memory(self, name="job"):
+        return self.read(memory.read, self.app.config, name)
+
+    def set_memory(self, text, name="job"):
+        self.write(memory.keep, self.app.config, name, text)
 
     def cancel(self, name="job"):
         return self.write(self.app.runs.cancel, self.run(name).id, OPERATOR)
