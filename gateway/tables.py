@@ -134,6 +134,8 @@ deliveries = Table(
     Column("attempts", Integer, nullable=False),
     Column("error", Text),
     Column("due_at", Instant),
+    # When `due_at` was set. If that lies in the future, the clock has been set back.
+    Column("waiting_since", Instant),
     Column("sent_at", Instant),
     CheckConstraint("(status = 'pending') = (due_at IS NOT NULL)", name="due"),
     Index("ix_deliveries_status", "status", "channel", "address", "due_at"),

@@ -52,7 +52,7 @@ class Courier:
         self._describe = describe
         self._busy: set[Lane] = set()
         # A provider's "wait" also binds messages that are queued after it said so.
-        self._paused_until: dict[Lane, datetime] = {}
+        self._pauses: dict[Lane, tuple[datetime, datetime]] = {}
 
     async def run(self, tick: float) -> None:
         async with asyncio.TaskGroup() as senders:
@@ -70,10 +70,14 @@ class Courier:
 
     async def _idle_lanes(self) -> dict[Lane, datetime]:
         return {
-            lane: max(due, self._paused_until.get(lane, due))
+            lane: self._after_pause(lane, due)
             for lane, due in (await self._store.read(outbox.lanes)).items()
             if lane not in self._busy
         }
+
+    def _after_pause(self, lane: Lane, due: datetime) -> datetime:
+        since, until = self._pauses.get(lane, (due, due))
+        return max(due, until) if since <= self._store.clock() else due  # The clock may have been set back.
 
     async def _start_due_lanes(self, senders: asyncio.TaskGroup) -> datetime | None:
         later = None
@@ -140,7 +144,7 @@ class Courier:
 
     def _record(self, tx: Tx, lane: Lane, delivery: Row, outgoing: Outgoing, result: Result) -> None:
         if pause := outbox.record_attempt(tx, delivery, result):
-            self._paused_until[lane] = pause
+            self._pauses[lane] = tx.now, pause
         if isinstance(result, Undeliverable):
             self._asks.delivery_failed(tx, delivery)
         elif isinstance(result, Sent) and isinstance(outgoing, ShowAsk):

@@ -106,11 +106,16 @@ def adopt(tx: Tx, ask_id: str, at: Destination, message: str) -> None:
 def revive(tx: Tx, lane: Lane) -> None:
     """The destination takes messages again: send it the open asks and the outcomes that it missed."""
     outcomes = (deliveries.c.status == "failed", deliveries.c.purpose == "outcome")
-    tx.update(deliveries, lane.holds(), *outcomes, status="pending", due_at=tx.now)
+    tx.update(deliveries, lane.holds(), *outcomes, status="pending", **_due(tx))
     failed = deliveries.select().join(asks).where(lane.holds(), deliveries.c.status == "failed", _SHOWS_ASK)
     for missed in tx.rows(failed.where(asks.c.status == "pending")):
         if not tx.row(_copies(missed.ask_id, lane).where(deliveries.c.status != "failed")):
-            tx.update(deliveries, deliveries.c.id == missed.id, status="pending", due_at=tx.now)
+            tx.update(deliveries, deliveries.c.id == missed.id, status="pending", **_due(tx))
+
+
+def bring_forward(tx: Tx) -> None:
+    """After the clock has been set back, no message waits for it to catch up."""
+    tx.update(deliveries, _PENDING, deliveries.c.waiting_since > tx.now, **_due(tx))
 
 
 def ask_shown_in(tx: Tx, channel: str, message: str) -> str | None:
@@ -167,12 +172,12 @@ def record_attempt(tx: Tx, delivery: Row, result: Result) -> datetime | None:
         case Retry(error, None):
             cap = _LONGEST_WAIT_OF_A_NOTICE if delivery.purpose == "notice" else _LONGEST_WAIT
             due = tx.after(doubled(current.attempts, base=1, cap=cap))
-            tx.update(deliveries, this, _PENDING, error=error, due_at=due)
+            tx.update(deliveries, this, _PENDING, error=error, **_due(tx, due))
         case Retry(error, float() | int() as after):
             due = tx.after(sorted((after, *_REQUESTED_WAITS))[1])
             lane = Lane(delivery.channel, delivery.address)
             tx.update(deliveries, this, _PENDING, error=error)
-            tx.update(deliveries, _PENDING, lane.holds(), deliveries.c.due_at < due, due_at=due)
+            tx.update(deliveries, _PENDING, lane.holds(), deliveries.c.due_at < due, **_due(tx, due))
             return due
         case Undeliverable(error):
             fail(tx, current, error)
@@ -210,7 +215,11 @@ def _follow_up(tx: Tx, purpose: str, copy: Row, **values: Any) -> None:
 
 
 def _queue(tx: Tx, purpose: str, to: Destination, **values: Any) -> None:
-    _insert(tx, to, purpose=purpose, status="pending", attempts=0, due_at=tx.now, **values)
+    _insert(tx, to, purpose=purpose, status="pending", attempts=0, **_due(tx), **values)
+
+
+def _due(tx: Tx, at: datetime | None = None) -> dict[str, datetime]:
+    return {"due_at": at or tx.now, "waiting_since": tx.now}
 
 
 def _insert(tx: Tx, to: Destination, **values: Any) -> Row:

@@ -153,6 +153,7 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("waiting_since", sa.DateTime(), nullable=True),
         sa.Column("sent_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint("(status = 'pending') = (due_at IS NOT NULL)", name=op.f("ck_deliveries_due")),
         sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_deliveries_ask_id")),

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sqlalchemy import Column
 
 from gateway.config import Config
+from gateway.delivery import outbox
 from gateway.files import using_data_folder
 from gateway.store import Store, Tx
 from gateway.tables import asks
@@ -21,6 +22,7 @@ from operator_api.http.server import listening
 from operator_api.service import roles
 from operator_api.service.channels import Channels
 from operator_api.service.reloading import Reloader
+from scheduler import setbacks
 from scheduler.dispatcher import Dispatcher, recover
 from scheduler.models import DEFAULT_QUEUE
 from scheduler.queue import Share
@@ -84,7 +86,7 @@ async def hosting(
             if app.cluster
             else await _on_one_machine(app, worker, only_run)
         )
-        loops += [store.notice_other_processes(), reloader.run()]
+        loops += [store.notice_other_processes(), reloader.run(), _notice_setbacks(store, tick)]
         loops += [_keep_time(store, timer, tick) for timer in _timers(app, serving, only_run)]
         if dispatcher:
             loops.append(dispatcher.run(tick))
@@ -141,6 +143,21 @@ async def _keep_time(store: Store, timer: _Timer, tick: float) -> None:
         return due
 
     await store.keep_up(step, tick, str(timer.column))
+
+
+async def _notice_setbacks(store: Store, tick: float) -> None:
+    """The clock may also have been set back while we were down."""
+    last_reading: datetime | None = None
+
+    async def step() -> None:
+        nonlocal last_reading
+        now = store.clock()
+        if last_reading is None or now < last_reading:
+            await store.write(outbox.bring_forward)
+            await store.write(setbacks.bring_forward)
+        last_reading = now
+
+    await store.keep_up(step, tick)
 
 
 def _run_environment(config: Config, url: str) -> dict[str, str]:
