@@ -13,8 +13,6 @@ from procrastinate import PsycopgConnector
 from procrastinate.connector import Notify
 from procrastinate.exceptions import ConnectorException
 
-from gateway.store.postgres.driver import cancellable
-
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.5
@@ -47,7 +45,7 @@ class PatientConnector(PsycopgConnector):
     async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
-                return await cancellable(attempt())
+                return await attempt()
             except ConnectorException as error:
                 if self.is_leaving or not isinstance(error.__cause__, _OUTAGES):
                     raise

@@ -107,7 +107,7 @@ async def test_memory_rolls_keeps_answers_whatever_the_summary_says_and_takes_ha
     tree.respond(await tree.pending_ask(), text="eu-west")
     await tree.run_is("verified")
     answer = "- Which region? → eu-west (ana, 2027-01-04)"
-    assert tree.memory() == f"Summary one.\n\n### Answers from people\n\n{answer}\n"
+    assert tree.memory() == f"Summary one.\n\n### Answers from people\n\n{answer}"
     tree.set_memory("Edited.\n" + tree.memory())
     await run_again(tree)
     assert model.instructions(3).startswith("## Run memory\n\nEdited.\nSummary one.")
@@ -136,7 +136,7 @@ async def test_a_stop_while_summarising_loses_neither_the_result_nor_the_note(tr
     tree.add_job(prompt="Go.")
     await until(lambda: len(model.requests) == 2)
     await tree.stop()
-    assert (tree.run().status, tree.memory().endswith("All quiet.\n")) == ("verified", True)
+    assert (tree.run().status, tree.memory().endswith("All quiet.")) == ("verified", True)
 
 
 @pytest.mark.one_machine
@@ -200,7 +200,7 @@ async def test_a_run_that_is_held_open_is_not_remembered_as_verified(tree, model
     model.will(call("update_run", phase="review", hold=True), "Sent.", 500)
     tree.add_job(prompt="Go.")
     await until(lambda: tree.runs() and tree.run().output)
-    assert tree.memory() == "Run 2027-01-04 12:00:00 UTC: held open in phase 'review'\nSent.\n"
+    assert tree.memory() == "Run 2027-01-04 12:00:00 UTC: held open in phase 'review'\nSent."
     assert "tool_call update_run: {" in model.requests[-1]["messages"][-1]["content"]
 
 
@@ -236,7 +236,7 @@ def test_a_hand_edit_joins_the_summary_and_loses_no_answer(tree, edited):
     given = tree.read(memory.read, tree.app.config, "job")
     assert ("Mine." in memory.summary_in(given), given.endswith(ANSWERS)) == (True, True)
     tree.write(memory.write, tree.app.config, "job", "Summary.", [])
-    assert tree.memory() == f"Summary.\n\n{ANSWERS}\n"
+    assert tree.memory() == f"Summary.\n\n{ANSWERS}"
 
 
 def test_a_runs_id_stands_for_its_session(tree, cli):

@@ -15,7 +15,7 @@ import tenacity
 
 from gateway.errors import StoreError
 from gateway.store import migrating
-from gateway.store.postgres.driver import Server, cancellable, lock_key
+from gateway.store.postgres.driver import Server, lock_key
 from gateway.store.postgres.locks import Locks
 
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -61,7 +61,7 @@ class Postgres:
                 raise
 
     async def watch(self, announce: Callable[[Collection[str] | None], None]) -> NoReturn:
-        async def listen() -> NoReturn:
+        with self.explained():
             async with await self.server.session() as session:
                 await session.execute(f"LISTEN {_CHANNEL}")
                 announce(None)  # for what we missed while we were not listening
@@ -69,9 +69,6 @@ class Postgres:
                     async for notification in session.notifies(timeout=_QUIET_SECONDS):
                         announce(notification.payload.split() or None)
                     await session.execute("SELECT 1")
-
-        with self.explained():
-            await cancellable(listen())
 
     def verify(self) -> None:
         for setting in ("fsync", "synchronous_commit"):

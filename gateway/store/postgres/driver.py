@@ -1,11 +1,10 @@
 """How we connect to PostgreSQL, and what its failures mean."""
 
-import asyncio
 import math
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 import sqlalchemy as sa
@@ -14,8 +13,6 @@ from psycopg.types.string import StrDumperUnknown
 
 from gateway.errors import ConfigError, Invalid, StoreError
 from gateway.text import one_line
-
-T = TypeVar("T")
 
 _BUSY_SECONDS = 30
 _FAULTS_OF_OURS = (psycopg.IntegrityError, psycopg.errors.SyntaxError)
@@ -85,16 +82,6 @@ class Server:
         connection = psycopg.connect(self.conninfo)
         connection.adapters.register_dumper(str, _WithoutNul)
         return connection
-
-
-async def cancellable(work: Awaitable[T]) -> T:
-    """The driver and its pool can swallow a cancellation that comes as they wake, so it is repeated."""
-    task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    finally:
-        while task.cancel():
-            await asyncio.wait([task], timeout=1)
 
 
 def lock_key(name: str) -> int:

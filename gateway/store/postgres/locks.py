@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import psycopg
 import sqlalchemy as sa
 
-from gateway.store.postgres.driver import Server, cancellable, lock_key
+from gateway.store.postgres.driver import Server, lock_key
 from gateway.store.store import eventually
 
 _TRY_AGAIN_SECONDS = 0.5
@@ -38,7 +38,7 @@ class Locks:
                     await session.execute("SELECT pg_advisory_lock_shared(%s)", [lock_key(name)])
                 await self._stay(session)
 
-        await cancellable(eventually(hold))
+        await eventually(hold)
 
     async def alone(self, name: str, work: Callable[[], Coroutine[Any, Any, object]]) -> NoReturn:
         """Do `work` whenever we hold the lock. It is cancelled when we find that we have lost it."""
@@ -47,8 +47,7 @@ class Locks:
             async with self._session() as session:
                 while not await _try_to_take(session, name):  # noqa: ASYNC110 (waiting in SQL would hide a freeze)
                     await asyncio.sleep(_TRY_AGAIN_SECONDS)
-                working = asyncio.create_task(work())
-                staying = asyncio.create_task(cancellable(self._stay(session)))
+                working, staying = asyncio.create_task(work()), asyncio.create_task(self._stay(session))
                 try:
                     await asyncio.wait([working, staying], return_when=asyncio.FIRST_COMPLETED)
                     if working.done():
@@ -59,7 +58,7 @@ class Locks:
                     staying.cancel()
                     await asyncio.wait([working, staying])
 
-        await cancellable(eventually(hold))
+        await eventually(hold)
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[psycopg.AsyncConnection[Any]]:
