@@ -1,0 +1,29 @@
+"""A client that tries until it has an answer."""
+
+import asyncio
+from contextlib import suppress
+
+import aiohttp
+
+
+class Api:
+    def __init__(self, url, tokens, session, record):
+        self._url, self._tokens, self._session, self._record = url, tokens, session, record
+
+    async def call(self, method, path, body=None, person="ana", **headers):
+        headers["Authorization"] = f"Bearer {self._tokens[person]}"
+        while True:
+            with suppress(aiohttp.ClientError):
+                async with self._session.request(method, self._url + path, json=body, headers=headers) as got:
+                    if got.status == 500:
+                        self._record.complaints.append(f"{method} {path} gave 500")
+                    elif got.status not in (429, 503):
+                        return got.status, await got.json()
+            await asyncio.sleep(0.1)
+
+    async def everything(self, path):
+        items, cursor = [], ""
+        while cursor is not None:
+            _, page = await self.call("GET", path + (cursor and f"?cursor={cursor}"))
+            items, cursor = items + page["items"], page["next"]
+        return items
