@@ -1,28 +1,25 @@
-"""What `sayso serve` runs. The fork server imports it once, which spares each restart seconds of imports."""
+"""What `sayso serve` runs. The fork server imports it once, which spares each restart seconds of CPU."""
 
 import asyncio
 import gc
 import os
+import ssl
+import tempfile
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 
+import connectors
 from operator_api.app import App, read_config
 from operator_api.service import daemon, logs
 from scheduler.models import DEFAULT_QUEUE
 from tests.chaos.clock import SharedClock
+from tests.fakes.model import FakeModel, call
+from tests.fakes.slack import FakeSlack
+from tests.fakes.telegram import FakeTelegram
+from tests.support.worktree import ANA, ONLY_ANA, Worktree, agent_table, telegram_table
 
-_TICK = 0.5
-_IMPORTED_LATE = (
-    *(f"connectors.{name}.connector" for name in ("telegram", "slack", "email", "webhooks")),
-    "scheduler.runners.agent",
-    "pydantic_ai.models.openai",
-    "pydantic_ai.providers.ollama",
-    "openai.resources.chat",
-)
-
-gc.set_threshold(100_000)  # as the command does
-for module in _IMPORTED_LATE:
-    import_module(module)
-gc.freeze()
+_TICK = 2
 
 
 def serve(config_path, clock_path, log):
@@ -31,3 +28,28 @@ def serve(config_path, clock_path, log):
     app = App(read_config(config_path), SharedClock(clock_path))
     logs.start_logging(app.config.secrets, quiet=False, as_json=False)
     asyncio.run(daemon.serve(app, _TICK, [DEFAULT_QUEUE]))
+
+
+async def _rehearse(folder):
+    """The libraries import and build much on first use. Nothing of this run is left open."""
+    async with FakeModel() as model, FakeTelegram([ANA]) as telegram, FakeSlack() as slack:
+        tree = Worktree(folder)
+        tree.configure(agent_table(model), telegram_table(telegram), slack.table(), ONLY_ANA)
+        model.will(call("run_command", command="true"), "Done.")
+        await tree.start()
+        tree.add_job(prompt="Rehearse.")
+        await slack.message("Run this command?")
+        telegram.press(ANA, await telegram.message("Run this command?"), "Approve")
+        await tree.run_is("verified")
+        await tree.finish()
+
+
+gc.set_threshold(100_000)  # as the command does
+# These two read many files to the same result, several times in each start.
+ssl.create_default_context = cache(ssl.create_default_context)
+connectors.entry_points = cache(connectors.entry_points)
+for name in ("email", "webhooks"):
+    import_module(f"connectors.{name}.connector")
+with tempfile.TemporaryDirectory() as rehearsal:
+    asyncio.run(_rehearse(Path(rehearsal)))
+gc.freeze()
