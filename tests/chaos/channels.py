@@ -196,7 +196,7 @@ class Email(Channel):
 
     def _mailed(self, text_and_mail):
         text, sent = text_and_mail
-        if sent["In-Reply-To"] is None:
+        if sent["Reply-To"] and not sent["In-Reply-To"]:
             ask_id = self._about[sent["Message-ID"]] = ASK_ID.search(text)[0]
             self.shown(ask_id, sent["To"].partition("@")[0], text, sent)
         for earlier in set((sent["References"] or "").split()) & set(self._about):
