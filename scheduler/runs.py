@@ -10,7 +10,7 @@ from gateway.errors import Invalid
 from gateway.ids import new_id
 from gateway.people import Actor
 from gateway.store import Row, Tx
-from scheduler import retention, sessions, transitions, views
+from scheduler import retention, sessions, task_files, transitions, views
 from scheduler.models import Run, RunEnd, RunRequest
 from scheduler.plans import Plan, make_plan
 from scheduler.profiles import is_listed
@@ -46,7 +46,7 @@ class Runs:
         started_by: str | None = None,
     ) -> Row:
         """`scheduled_for` is None for a run started by hand."""
-        tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None, armed_by=None, armed_digest=None)
+        tx.set(jobs, {"seq": job.seq}, next_run_at=None, armed_by=None, armed_digest=None)
         if yes is None and job.armed_by:
             yes = Yes(job.armed_by, job.armed_digest)
         definition = views.definition_of(job)
@@ -83,12 +83,14 @@ class Runs:
         try:
             plan = make_plan(job.name, views.definition_of(job), self._config, tx)
             self._asks.grants.end_for(tx, job_holder(job.name), "the job changed", but_version=plan.digest())
+            if plan.task and not plan.definition.prompt and task_files.is_unfilled(plan.task, job.name):
+                raise Invalid(f"the task file is still the template; fill it in: sayso jobs edit {job.name}")
             has_yes = bool(run.approved_by) and run.digest == plan.digest()
             new_model = self._unapproved_model(job, plan)
             if (
                 new_model and has_yes and run.approval_ask
             ):  # They were shown the model, so it holds for the job.
-                tx.update(jobs, jobs.c.seq == job.seq, approved_model=new_model)
+                tx.set(jobs, {"seq": job.seq}, approved_model=new_model)
                 new_model = None
             if not new_model and (has_yes or not plan.definition.require_approval):
                 return plan
@@ -157,5 +159,5 @@ class Runs:
                 transitions.move(tx, run, "queued", approved_by=", ".join(ask.approved_by))
             else:
                 self.end(tx, run, "skipped", f"approval {ask.summary}")
-        elif run.status == "waiting_answer" and not self._asks.of_run(tx, run.id, "pending"):
+        elif run.status == "waiting_answer" and not self._asks.has_open(tx, run.id):
             transitions.move(tx, run, "queued")

@@ -20,6 +20,7 @@ from scheduler.progress import Progress
 from scheduler.queue import Claim, RunQueue
 from scheduler.recorder import Recorder
 from scheduler.runners import command
+from scheduler.runners.backends import runner as backends
 from scheduler.runners.context import Context, Runner
 from scheduler.shell import Shell
 from scheduler.stretch import Failed, Finished, Interrupted, Outcome
@@ -33,6 +34,8 @@ RunnerLookup = Callable[[Context], Awaitable[Runner]]
 async def built_in_runner(context: Context) -> Runner:
     if context.stretch.plan.definition.command:
         return command
+    if context.stretch.plan.definition.backend:
+        return backends
     # The first import takes seconds, which should neither stall the daemon nor count as the run's work.
     return cast(Runner, await asyncio.to_thread(importlib.import_module, "scheduler.runners.agent"))
 
@@ -53,13 +56,13 @@ class Worker:
         context = self._context(claim)
         flushing = asyncio.create_task(context.recorder.keep_flushing())
         try:
-            outcome, worked = await self._outcome(context, claim.worked, stop)
+            outcome, worked = await self._outcome(context, claim, stop)
         finally:
             flushing.cancel()
         await context.recorder.flush()
         await self.store.write_eventually(self.queue.release, claim.stretch, outcome, worked)
 
-    async def _outcome(self, context: Context, worked: float, stop: asyncio.Event) -> tuple[Outcome, float]:
+    async def _outcome(self, context: Context, claim: Claim, stop: asyncio.Event) -> tuple[Outcome, float]:
         try:
             runner = await self.runner_for(context)
         except ImportError as error:
@@ -67,21 +70,21 @@ class Worker:
                 f"the agent's libraries cannot be loaded ({error}); reinstall Sayso", retryable=False
             ), 0
         started = time.monotonic()
-        outcome = await _unless(stop, self._work(runner, context, worked)) or Interrupted(
-            context.shell.output
-        )
+        outcome = await _unless(stop, self._work(runner, context, claim)) or Interrupted(context.shell.output)
         worked = time.monotonic() - started
-        is_last = await self.store.read_eventually(self.queue.is_last, context.stretch, outcome)
-        if is_last and isinstance(outcome, Finished | Failed):
+        if isinstance(outcome, Finished) or (
+            isinstance(outcome, Failed)
+            and await self.store.read_eventually(self.queue.is_last, context.stretch, outcome)
+        ):
             await _unless(stop, runner.conclude(context, outcome))
         return outcome, worked
 
-    async def _work(self, runner: Runner, context: Context, worked: float) -> Outcome:
+    async def _work(self, runner: Runner, context: Context, claim: Claim) -> Outcome:
         limit = context.stretch.plan.definition.timeout
-        timer = asyncio.timeout(limit - worked if limit else None)
+        timer = asyncio.timeout(limit - claim.worked if limit else None)
         try:
-            if settled := await self.store.write_eventually(
-                interruptions.review, self.ledger, context.stretch
+            if claim.needs_review and (
+                settled := await self.store.write_eventually(interruptions.review, self.ledger, claim.stretch)
             ):
                 return settled
             async with timer:
@@ -96,8 +99,10 @@ class Worker:
 
     def _context(self, claim: Claim) -> Context:
         stretch = claim.stretch
+        folder = stretch.plan.folder(self.config)
         environment = {
             **self.environment,
+            "PWD": str(folder),
             "SAYSO_TOKEN": claim.token,
             "SAYSO_RUN_ID": stretch.run_id,
             "SAYSO_JOB": stretch.job,
@@ -106,7 +111,7 @@ class Worker:
         }
         recorder = Recorder(self.store, self.config.secrets, stretch)
         shell = Shell(
-            self.config.worktree,
+            folder,
             environment,
             on_start=lambda leader: self.store.write_eventually(self.queue.note_process, stretch, leader),
             mark=lambda: self.store.read(self.queue.mark, stretch),

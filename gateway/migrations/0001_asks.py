@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("requester", "idempotency_key", name=op.f("uq_asks_requester_idempotency_key")),
     )
     op.create_index("ix_asks_due", "asks", ["due_at"], unique=False)
+    op.create_index("ix_asks_requester", "asks", ["requester", "status"], unique=False)
     op.create_index("ix_asks_run", "asks", ["run_id"], unique=False)
     op.create_index("ix_asks_status", "asks", ["status", "seq"], unique=False)
     op.create_table(
@@ -152,6 +153,7 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("waiting_since", sa.DateTime(), nullable=True),
         sa.Column("sent_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint("(status = 'pending') = (due_at IS NOT NULL)", name=op.f("ck_deliveries_due")),
         sa.ForeignKeyConstraint(["ask_id"], ["asks.id"], name=op.f("fk_deliveries_ask_id")),

@@ -7,6 +7,7 @@ from gateway.errors import Conflict, Invalid
 from gateway.fields import validated
 from scheduler import memory, task_files
 from tests.scheduler.stepping import claim, release, work
+from tests.support.worktree import agent_table
 
 AGENT = """
 [agent]
@@ -68,7 +69,7 @@ def test_a_path_outside_the_worktree_stays_absolute(agents, tmp_path_factory):
 
 def test_the_system_prompt_is_type_task_own_words_memory_and_mode(agents):
     (agents.path / "task.md").write_text("Look.")
-    memory.write(agents.app.config, "job", "It rained.", [])
+    agents.write(memory.write, agents.app.config, "job", "It rained.", [])
     plan = plan_of(
         agents, file="task.md", prompt="Go.", type="Researcher", mode="careful", system_prompt="Be brief."
     )
@@ -135,7 +136,7 @@ def test_an_unapproved_model_becomes_an_approval_that_holds_for_that_model_only(
 def test_a_change_of_memory_does_not_void_a_yes(agents):
     agents.add_job(prompt="Go.", require_approval=True)
     agents.operate("approve")
-    memory.write(agents.app.config, "job", "Edited.", [])
+    agents.write(memory.write, agents.app.config, "job", "Edited.", [])
     assert work(agents) == 1
 
 
@@ -201,3 +202,20 @@ def test_a_provider_table_cannot_send_jobs_or_a_key_to_a_server_that_nobody_name
     named = {"cloud": {"provider": "openai", "api_key": "key"}}
     settings = validated(AgentSettings, local | {"providers": named})
     assert settings.provider_named("openai").base_url == local["base_url"]
+
+
+async def test_a_task_file_that_nobody_filled_in_costs_no_request(tree, model):
+    tree.configure(agent_table(model))
+    tree.add_job(file="task.md")
+    await tree.start()
+    assert "sayso jobs edit job" in (await tree.run_is("failed")).reason
+    assert model.requests == []
+
+
+def test_memory_is_shown_and_replaced_from_the_command_line(tree, model, cli):
+    tree.configure(agent_table(model))
+    tree.add_job(prompt="Tidy up.")
+    assert "remembers nothing" in cli("jobs", "memory", "job").out
+    (tree.path / "notes.md").write_bytes("\ufeffKeep /srv.\r\nAsk ana.\r\n".encode())
+    cli("jobs", "memory", "JOB", "--set", "notes.md")
+    assert cli("jobs", "memory", "job").out == "Keep /srv.\nAsk ana.\n"
