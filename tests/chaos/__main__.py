@@ -37,6 +37,7 @@ async def play_round(seed, kills, patience, pymap_client):
     async with world.running():
         await Storm(world, patience).blow(kills)
     record = world.record
+    record.tally["CPU seconds of the daemons"] = round(world.daemon.cpu_seconds)
     if tracebacks := world.daemon.log.count(b"Traceback"):
         record.complaints.append(f"daemon.log has {tracebacks} tracebacks")
     found = violations(record)

@@ -30,6 +30,7 @@ class Daemon:
         self._process = None
         self._life_began = 0
         self.log = bytearray()
+        self.cpu_seconds = 0
         self.disk_is_full = False
 
     @property
@@ -58,6 +59,7 @@ class Daemon:
         if not self.alive:
             return
         commands = psutil.Process(self._process.pid).children(recursive=True) if with_its_commands else []
+        self.cpu_seconds += sum(psutil.Process(self._process.pid).cpu_times()[:4])
         self._process.kill()
         for command in commands:
             with suppress(psutil.NoSuchProcess):

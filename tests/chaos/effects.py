@@ -23,6 +23,9 @@ class Effects:
         file = self._folder / work
         return [line.split() for line in file.read_text().splitlines()] if file.exists() else []
 
+    def lines(self):
+        return sum(file.read_bytes().count(b"\n") for file in self._folder.iterdir())
+
     def note_past(self, work, step):
         with (self._folder / work).open("a") as file:
             file.write(f"past {step}\n")

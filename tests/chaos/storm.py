@@ -5,9 +5,9 @@ import time
 
 from tests.support.waiting import until
 
-_WORK_AT_ONCE = 4
-_MOST_PROGRESS_IN_A_LIFE = 6
-_LONGEST_LIFE = 3
+_WORK_AT_ONCE = 5
+_MOST_PROGRESS_IN_A_LIFE = 10
+_LONGEST_LIFE = 4
 _JUMPS = (3600, 86400, 40 * 86400)
 # In the calm the clock runs fast, to pass over the waits before retries. That stays short of any jump.
 _HURRY, _MOST_HURRIED = 2, 1200
@@ -39,14 +39,13 @@ class Storm:
         await until(lambda: daemon.listening or not daemon.alive, "the daemon to listen", 120)
         for _ in range(_WORK_AT_ONCE - len(self._world.open_work())):
             self._world.add_work()
-        await self._progress(random.randint(0, _MOST_PROGRESS_IN_A_LIFE))
+        await self._progress(random.randint(1, _MOST_PROGRESS_IN_A_LIFE))
         await self._make_trouble()
-        await asyncio.sleep(random.expovariate(20))
+        await asyncio.sleep(random.expovariate(30))
 
-    async def _progress(self, lines):
-        """The daemon logs a line for each transition of an ask or a run."""
-        goal, deadline = self._daemon.log.count(b"\n") + lines, time.monotonic() + _LONGEST_LIFE
-        while self._daemon.log.count(b"\n") < goal and time.monotonic() < deadline:
+    async def _progress(self, signs):
+        goal, deadline = self._world.signs_of_progress() + signs, time.monotonic() + _LONGEST_LIFE
+        while self._world.signs_of_progress() < goal and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
 
     async def _make_trouble(self):

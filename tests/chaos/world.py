@@ -53,6 +53,12 @@ class World:
         ended.discard(None)
         return [each for each in self.record.works.values() if not {each.name, each.ask_id} & ended]
 
+    def signs_of_progress(self):
+        """Grows with each message, acknowledgement and line of a side effect."""
+        record = self.record
+        seen = sum(map(len, [*record.copies.values(), *record.outcomes.values(), record.announced]))
+        return seen + sum(bool(each.acknowledged) for each in record.answers) + self.effects.lines()
+
     @asynccontextmanager
     async def running(self):
         async with AsyncExitStack() as stack:
