@@ -1,0 +1,60 @@
+"""Each release's store still opens, and every run that was parked in it goes on."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from scheduler.models import RunUpdate
+from tests.support.worktree import ManualClock, Worktree
+from tests.upgrades.surroundings import STORES, WORKTREE, configure, path_with_stand_ins
+
+YES = {"decision": "approve"}
+RESPONSES = {
+    "approval": YES,
+    "quorum": YES | {"by": "ben"},
+    "script": YES,
+    "interrupted": {"text": "Treat it as done"},
+    "claude-code": YES,
+    "codex": {"text": "the newest LTS"},
+}
+AGENTS = {
+    "agent-question": ({"text": "eu-west"}, ["Exit status 0", "eu-west"]),
+    "agent-tool": (YES, ["Exit status 0"]),
+}
+
+
+@pytest.fixture(params=sorted(STORES.iterdir()), ids=lambda dump: dump.stem)
+async def kept(request, tmp_path, model, monkeypatch):
+    (tmp_path / ".sayso").mkdir()
+    with closing(sqlite3.connect(tmp_path / ".sayso" / "sayso.db")) as store:
+        store.executescript(request.param.read_text().replace(WORKTREE, str(tmp_path)))
+        store.execute("PRAGMA journal_mode=WAL")
+    monkeypatch.setenv("PATH", path_with_stand_ins(tmp_path / "programs"))
+    tree = Worktree(tmp_path, ManualClock())
+    configure(tree, model)
+    yield tree
+    await tree.finish()
+
+
+@pytest.mark.one_machine
+async def test_every_parked_run_resumes_months_later_and_repeats_nothing(kept, model):
+    kept.advance(90 * 86400)
+    await kept.start()
+    asked = {ask.run_id: ask for ask in kept.asks("pending")}
+
+    for job, response in RESPONSES.items():
+        kept.respond(asked[kept.run(job).id], **response)
+    kept.write(kept.app.progress.update, kept.run("held").id, RunUpdate(finish="verified"))
+    for job, (response, results) in AGENTS.items():
+        model.will("Done.")
+        kept.respond(asked[kept.run(job).id], **response)
+        await kept.run_is("verified", job)
+        assert model.results() == results
+    for job in (*RESPONSES, "backoff", "held"):
+        await kept.run_is("verified", job)
+
+    effects = ["after-migrate", "agreed", "approved", "clean", "deploy-v7", "publish", "retried"]
+    assert sorted(kept.lines("effects")) == effects
+    assert (kept.run("quorum").approved_by, len(kept.asks())) == ("ana, ben", len(asked))
+    assert "the newest LTS" in kept.run("codex").output
