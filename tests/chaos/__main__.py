@@ -8,6 +8,7 @@ import pprint
 import shutil
 import sys
 import tempfile
+import traceback
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -34,9 +35,14 @@ async def play_round(seed, kills, patience, pymap_client):
     """Gives what it covered and what it found. A round that found something keeps its folder."""
     folder = Path(tempfile.mkdtemp(prefix=f"sayso-chaos-{seed}-"))
     world = World(folder, Random(seed), pymap_client)
-    async with world.running():
-        await Storm(world, patience).blow(kills)
     record = world.record
+    try:
+        async with world.running():
+            await Storm(world, patience).blow(kills)
+    except Exception:  # The other rounds still have something to say.
+        traceback.print_exc()
+        print(f"seed {seed}: could not be finished; see {folder}")
+        return record.tally, [("unfinished round", seed)]
     record.tally["CPU seconds of the daemons"] = round(world.daemon.cpu_seconds)
     if tracebacks := world.daemon.log.count(b"Traceback"):
         record.complaints.append(f"daemon.log has {tracebacks} tracebacks")

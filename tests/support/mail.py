@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 from email import message_from_bytes, policy
 from email.message import EmailMessage
 from email.utils import make_msgid
-from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from aiosmtpd.smtp import SMTP, AuthResult
@@ -24,6 +23,13 @@ from tests.support.waiting import until
 
 GATEWAY, ANA, BEN = "sayso@example.test", "ana@example.test", "ben@example.test"
 USER, PASSWORD = "demouser", "demopass"
+
+# Left alone, it spends half a second of CPU on hashing the password at each sign-in.
+_PYMAP = """
+import pymap.config, pymap.main, pysasl.hashing
+pymap.config.BuiltinHash = pysasl.hashing.Cleartext
+pymap.main.main()
+"""
 
 
 def wait_for_port(port):
@@ -41,14 +47,7 @@ def pymap():
     """Yields a client that is signed in."""
     with bound(0) as reservation:
         port = reservation.getsockname()[1]
-        command = [
-            Path(sys.executable).with_name("pymap"),
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--no-tls",
-        ]
+        command = [sys.executable, "-c", _PYMAP, "--host", "127.0.0.1", "--port", str(port), "--no-tls"]
         server = subprocess.Popen([*command, "--no-service", "admin", "--no-service", "managesieve", "dict"])
         try:
             wait_for_port(port)
