@@ -15,6 +15,14 @@ class ConfigError(Invalid):
     """The config cannot be used as written."""
 
 
+class OverLimit(Invalid):
+    """Too many of something. The same request may succeed later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class NotFound(SaysoError):
     """The thing named does not exist."""
 

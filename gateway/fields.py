@@ -26,6 +26,9 @@ from gateway.ids import canonical
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
+_DEEPEST_JSON = 32
+TOO_DEEP = f"is nested more than {_DEEPEST_JSON} deep; flatten it, or give a part as text"
+
 
 class Input(BaseModel):
     """Something that a user wrote. A key we do not know is an error, never ignored."""
@@ -61,6 +64,16 @@ def _plain_data(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return values
 
 
+def _shallow(value: object) -> object:
+    level = [value]
+    for _ in range(_DEEPEST_JSON):
+        containers = (each for each in level if isinstance(each, dict | list))
+        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+    if any(isinstance(each, dict | list) for each in level):
+        raise ValueError(TOO_DEEP)
+    return value
+
+
 def _filled(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
@@ -84,11 +97,12 @@ def _if_text(clean: Any) -> BeforeValidator:
 
 
 ANY_CASE = _if_text(canonical)
+SHALLOW = BeforeValidator(_shallow)
 
 Text = Annotated[str, AfterValidator(_storable)]
 Filled = Annotated[str, AfterValidator(_filled)]
 Name = Annotated[str, AfterValidator(_name)]
-JsonObject = Annotated[dict[str, JsonValue], AfterValidator(_plain_data)]
+JsonObject = Annotated[dict[str, JsonValue], SHALLOW, AfterValidator(_plain_data)]
 OneOrMore = Annotated[list[Filled], Field(min_length=1), _if_text(lambda text: [text])]
 Url = Annotated[str, AfterValidator(_web_address)]
 WebAddress = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]

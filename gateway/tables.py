@@ -68,6 +68,7 @@ asks = Table(
     Index("ix_asks_requester", "requester", "status"),
     Index("ix_asks_due", "due_at"),
     Index("ix_asks_run", "run_id"),
+    Index("ix_asks_closed", "requester", "closed_at"),
 )
 
 decisions = Table(
@@ -167,6 +168,15 @@ channel_state = Table(
     Column("channel", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("value", JSON, nullable=False),
+)
+
+allowances = Table(
+    "allowances",
+    metadata,
+    Column("holder", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("since", Instant, nullable=False),
+    Column("used", Integer, nullable=False),
 )
 
 tokens = Table(

@@ -22,6 +22,8 @@ from gateway.files import read_text
 from gateway.people import Directory
 from gateway.store import Store
 from gateway.store.sqlite.database import Sqlite
+from operator_api.limits.failed_sign_ins import FailedSignIns
+from operator_api.limits.slots import Slots
 from operator_api.metrics.tally import EventTally
 from operator_api.notices import job_of, personal_line
 from scheduler.jobs import Jobs
@@ -93,6 +95,9 @@ class App:
         self._notifier = Notifier(config.subscriptions, config.directory, job_of, personal_line)
         self.store.on_event.append(self._notifier)
         self.tally = EventTally()
+        self.waits = Slots(config.limits, "open_waits_per_token", "waits and streams")
+        self.live_pages = Slots(config.limits, "open_inbox_pages", "live pages")
+        self.failed_sign_ins = FailedSignIns(config.limits, clock)
         self.asks = Asks(config)
         self.runs = Runs(config, self.asks)
         self.jobs = Jobs(config, self.asks, self.runs)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from gateway import allowances
 from gateway.config import Config
 from gateway.errors import NotAllowed
 from gateway.people import Actor
@@ -49,16 +50,18 @@ class Author:
     config: Config
 
     def propose(self, tx: Tx, request: JobRequest) -> Job:
-        return self.jobs.add(tx, self._as_proposal(request, Definition()), self.actor, self.name)
+        return self.jobs.add(tx, self._as_proposal(tx, request, Definition()), self.actor, self.name)
 
     def amend(self, tx: Tx, name: str, update: JobUpdate) -> Job:
         job = views.job_row(tx, name, self.name)
-        return self.jobs.update(tx, job.name, self._as_proposal(update, views.definition_of(job)), self.actor)
+        return self.jobs.update(
+            tx, job.name, self._as_proposal(tx, update, views.definition_of(job)), self.actor
+        )
 
     def disable(self, tx: Tx, name: str) -> Job:
         return self.jobs.disable(tx, views.job_row(tx, name, self.name).name, self.actor)
 
-    def _as_proposal(self, wanted: U, before: Definition) -> U:
+    def _as_proposal(self, tx: Tx, wanted: U, before: Definition) -> U:
         for field in sorted(wanted.model_fields_set - _OPEN_TO_AGENTS):
             if getattr(wanted, field) != getattr(before, field, type(wanted).model_fields[field].default):
                 why = _WHY_NOT.get(field, "leave that to an operator")
@@ -68,6 +71,7 @@ class Author:
                 "a token with scope agent can set `path` only to a folder in the worktree, outside .sayso; "
                 "an operator can set another"
             )
+        allowances.spend(tx, self.name, "proposals", self.config.limits)
         return wanted.model_copy(update={"propose": True})
 
     def _is_in_the_worktree(self, path: str) -> bool:

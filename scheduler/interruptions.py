@@ -52,7 +52,8 @@ def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
     # Outermost first: what is said about a step also settles the steps inside it.
     while unfinished := unfinished_steps(tx, stretch):
         step = unfinished[0]
-        ask = ledger.ask(tx, stretch, f"interrupted:{step.name}:{step.stretch}", _question(step, stretch))
+        key = f"interrupted:{step.name}:{step.stretch}"
+        ask = ledger.ask(tx, stretch.without_quota(), key, _question(step, stretch))
         if ask.status == "pending":
             return Parked()
         if ask.answer not in (RUN_AGAIN, TREAT_AS_DONE):

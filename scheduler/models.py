@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from gateway.config.agents import LooseName, Permissions
 from gateway.errors import Invalid
-from gateway.fields import ANY_CASE, Duration, Filled, Input, Name, PageQuery, View
+from gateway.fields import ANY_CASE, SHALLOW, Duration, Filled, Input, Name, PageQuery, View
 from scheduler.sessions import Entry
 from scheduler.timing.schedule import Schedule, ScheduleRequest
 
@@ -128,7 +128,9 @@ class RunUpdate(Input):
     note: Annotated[Filled, Field(max_length=2000)] | None = None
     phase: Annotated[Filled, Field(max_length=100)] | None = None
     summary: Annotated[Filled, Field(max_length=2000)] | None = None
-    data: dict[str, JsonValue] = Field(default_factory=dict, description="Merged into `result_data`.")
+    data: Annotated[dict[str, JsonValue], SHALLOW] = Field(
+        default_factory=dict, description="Merged into `result_data`."
+    )
     hold: bool = Field(False, description="Stay open when the work ends, until `finish` is reported.")
     finish: Annotated[Literal["verified", "failed"], ANY_CASE] | None = None
 

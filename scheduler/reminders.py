@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy import ColumnElement, func, select, true
 
-from gateway import events
+from gateway import allowances, events
 from gateway.asks.models import MAX_TITLE, Ask, AskRequest, Requester
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.errors import Conflict, Invalid, NotFound
+from gateway.errors import Conflict, Invalid, NotFound, OverLimit
 from gateway.fields import Filled, Input, Name, Page, PageQuery, View
 from gateway.ids import canonical, new_id
 from gateway.people import Actor, personal_policy
@@ -56,6 +56,8 @@ class Reminders:
                 f"{person} has no account on a channel that is set up; add one under [people.{person}]"
             )
         schedule = request.schedule.resolve(self._config.scheduler.timezone, tx.now)
+        if author:
+            allowances.spend(tx, author, "proposals", self._config.limits)
         row = tx.insert(
             reminders,
             id=new_id("rem"),
@@ -96,10 +98,21 @@ class Reminders:
                 _change(tx, row, "cancelled", next_at=None)
             elif row.status == "waiting":  # They do not pile up behind one that is not acknowledged.
                 tx.update(reminders, reminders.c.id == row.id, next_at=next_at)
+            elif wait := self._held_back(tx, row):
+                tx.update(reminders, reminders.c.id == row.id, next_at=tx.after(wait))
             elif row.ack:
                 _change(tx, row, "waiting", next_at=next_at, ask_id=self._ask(tx, row).id)
             else:
                 _change(tx, row, "sent", next_at=next_at)  # The event is what reaches them.
+
+    def _held_back(self, tx: Tx, row: Row) -> float | None:
+        """An agent's message counts when it is sent. Past the limit, it waits for this many seconds."""
+        try:
+            if row.author:
+                allowances.spend(tx, row.author, "messages", self._config.limits)
+        except OverLimit as refusal:
+            return refusal.retry_after
+        return None
 
     def _ask(self, tx: Tx, row: Row) -> Ask:
         request = AskRequest(kind="question", title=row.text, options=["Acknowledge"], allow_other=True)

@@ -1,6 +1,6 @@
 """A stretch is a worker's hold on a run: from taking it until it parks, backs off or ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from sqlalchemy import bindparam, select
@@ -37,9 +37,8 @@ class Stretch:
     @classmethod
     def of(cls, run: Row) -> Self:
         plan = Plan.model_validate(run.plan)
-        return cls(
-            run.id, run.stretch, run.attempts, run.job, run.session, plan, requester_for(run), run.verbose
-        )
+        requester = replace(requester_for(run), quota="run")
+        return cls(run.id, run.stretch, run.attempts, run.job, run.session, plan, requester, run.verbose)
 
     @classmethod
     def with_token(cls, tx: Tx, token: str) -> Self | None:
@@ -47,6 +46,10 @@ class Stretch:
             if (run := tx.find(runs, **{column: hash_token(token)})) and run.status == "running":
                 return cls.of(run)
         return None
+
+    def without_quota(self) -> Self:
+        """For what Sayso itself must ask about the run."""
+        return replace(self, requester=replace(self.requester, quota=None))
 
     @property
     def mark(self) -> str:

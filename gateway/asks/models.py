@@ -116,6 +116,8 @@ class Requester:
     """Tells approvers who is asking."""
     run_id: str | None = None
     person: str | None = None
+    quota: Literal["token", "agent", "run"] | None = None
+    """Which of the limits on asks hold. None for what Sayso asks itself."""
 
 
 class Decision(View):

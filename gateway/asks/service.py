@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import func, select
 
 from gateway import events
-from gateway.asks import arguments, opening, outreach
+from gateway.asks import arguments, opening, outreach, quota
 from gateway.asks.grants import Grants
 from gateway.asks.models import (
     Ask,
@@ -47,6 +47,7 @@ class Asks:
         self.grants = Grants(config.directory)
         self._directory = config.directory
         self._secrets = config.secrets
+        self._limits = config.limits
         self._public_url = config.server.public_url
         self._on_close: list[Callable[[Tx, Ask], None]] = []
 
@@ -60,6 +61,7 @@ class Asks:
         """Store the ask and queue its messages. A `key` that was used before gives that earlier ask."""
         if key is not None and (earlier := self.repeat(tx, request, requester, key)):
             return earlier
+        quota.require_room(tx, requester, self._limits)
         values = opening.requested(
             tx, request, requester, self._directory.policy(request.policy), self._secrets
         )

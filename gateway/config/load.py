@@ -90,6 +90,7 @@ def _build(
         server=sections.server,
         store=sections.store,
         scheduler=sections.scheduler,
+        limits=sections.limits,
         agent=sections.agent,
         directory=routes.directory(sections.policies),
         channels=switched_on,

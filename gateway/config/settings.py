@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from pydantic import Field, SecretStr, field_validator
 
 from gateway.config.agents import AgentSettings
+from gateway.config.limits import Limits
 from gateway.delivery.notices import Subscription
 from gateway.fields import Duration, Filled, Input, Name, OneOrMore, WebAddress
 from gateway.people import Directory
@@ -99,6 +100,7 @@ class Sections(Input):
     server: ServerSettings = ServerSettings()
     store: StoreSettings = StoreSettings()
     scheduler: SchedulerSettings = SchedulerSettings()
+    limits: Limits = Limits()
     agent: AgentSettings | None = None
     policies: dict[Name, PolicySettings] = Field(default_factory=dict)
     notify: list[NotifySettings] = Field(default_factory=list)
@@ -111,6 +113,7 @@ class Config:
     server: ServerSettings
     store: StoreSettings
     scheduler: SchedulerSettings
+    limits: Limits
     agent: AgentSettings | None
     directory: Directory
     channels: Mapping[str, Any]

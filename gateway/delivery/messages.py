@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gateway import events
+from gateway import allowances, events
 from gateway.asks.models import Requester
 from gateway.config import Config
 from gateway.delivery import outbox
@@ -31,6 +31,7 @@ class Message(View):
 def send(tx: Tx, config: Config, request: MessageRequest, sender: Requester) -> Message:
     named = request.person and canonical(request.person) != "self"
     destinations = _destinations(config.directory, request.person if named else sender.person)
+    allowances.spend(tx, sender.label, "messages", config.limits)
     message = Message(
         source=sender.label,
         text=config.secrets.redact(request.text),

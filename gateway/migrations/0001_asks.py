@@ -56,8 +56,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_asks_due", "asks", ["due_at"], unique=False)
     op.create_index("ix_asks_requester", "asks", ["requester", "status"], unique=False)
+    op.create_index("ix_asks_closed", "asks", ["requester", "closed_at"], unique=False)
     op.create_index("ix_asks_run", "asks", ["run_id"], unique=False)
     op.create_index("ix_asks_status", "asks", ["status", "seq"], unique=False)
+    op.create_table(
+        "allowances",
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("since", sa.DateTime(), nullable=False),
+        sa.Column("used", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("holder", "kind", name=op.f("pk_allowances")),
+    )
     op.create_table(
         "channel_health",
         sa.Column("channel", sa.Text(), nullable=False),

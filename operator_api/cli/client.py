@@ -60,6 +60,16 @@ class Client:
         except ValueError:
             raise self.unreachable("something else answers there") from None
 
+    def wait_for(self, ask_id: str, seconds: float) -> Any:
+        """The ask, once it has closed or the time is up. With too many waits open, sooner."""
+        try:
+            return self.call("GET", f"/v1/asks/{ask_id}?wait={seconds:.3f}", timeout=seconds + 20)
+        except Refused as refusal:
+            if refusal.status != 429:
+                raise
+        time.sleep(min(seconds, 2))
+        return self.call("GET", f"/v1/asks/{ask_id}")
+
     def unreachable(self, cause: object) -> Unreachable:
         return Unreachable(
             f"cannot reach Sayso at {self._url}: {cause}. Check SAYSO_URL, and that `sayso serve` runs"

@@ -57,8 +57,7 @@ def _wait(client: Client, asked: AskJson) -> AskJson:
             note(news)
             said, said_at = news, time.monotonic()
         try:
-            path = f"/v1/asks/{asked['id']}?wait={0 if away else 25}"
-            asked, away = _an_ask(client, client.call("GET", path)), False
+            asked, away = _an_ask(client, client.wait_for(asked["id"], 0 if away else 25)), False
         except Unreachable:
             deadline = asked["expires_at"] and datetime.fromisoformat(asked["expires_at"])
             if deadline and deadline + _PAST_DEADLINE < system_clock():

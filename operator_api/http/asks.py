@@ -71,7 +71,8 @@ async def get_ask(call: Call, id: str, query: Wait) -> Ask:
         ask = await app.store.read(app.asks.get, id, call.caller.sees_only)
         if ask.status != "pending" or time.monotonic() >= deadline:
             break
-        await wait_for(changed, deadline - time.monotonic())
+        with app.waits.take(call.caller.requester.label):
+            await wait_for(changed, deadline - time.monotonic())
     return await app.store.write(app.ledger.look_at, call.caller.stretch, id) if call.caller.stretch else ask
 
 

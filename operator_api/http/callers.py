@@ -48,7 +48,10 @@ def authenticate(tx: Tx, request: web.Request) -> Caller:
     if token := tokens.find(tx, secret.strip()):
         label = f"token {token.name}"
         actor = Actor(token.person or label, "api", known=token.person is not None)
-        return Caller(token.scope, Requester(token.id, label, person=token.person), actor)
+        requester = Requester(
+            token.id, label, person=token.person, quota="agent" if token.scope == "agent" else "token"
+        )
+        return Caller(token.scope, requester, actor)
     if stretch := Stretch.with_token(tx, secret.strip()):
         return Caller("run", stretch.requester, Actor(stretch.requester.label, "api", known=False), stretch)
     raise Unauthenticated("the token is unknown or has been revoked; `sayso tokens create` makes a new one")

@@ -41,10 +41,15 @@ class TrialRequest(Input):
 @routes("GET", "/v1/events", "admin")
 async def stream_events(call: Call, headers: Resume, query: Start) -> web.StreamResponse:
     """Every transition, as server-sent events."""
-    store = call.app.store
     after = query.after if headers.last_seen is None else headers.last_seen
     if after is None:
-        after = await store.read(events.latest_id)
+        after = await call.app.store.read(events.latest_id)
+    with call.app.waits.take(call.caller.requester.label):
+        return await _stream(call, after)
+
+
+async def _stream(call: Call, after: int) -> web.StreamResponse:
+    store = call.app.store
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "Cache-Control": "no-store"})
     await response.prepare(call.request)
     await response.write(b": connected\n\n")

@@ -1,12 +1,13 @@
 """Errors as RFC 9457 problem details."""
 
 import logging
+import math
 from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gateway.errors import Conflict, Invalid, NotAllowed, NotFound, SaysoError
+from gateway.errors import Conflict, Invalid, NotAllowed, NotFound, OverLimit, SaysoError
 from gateway.fields import View
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ _STATUSES = {
     NotAllowed: 403,
     NotFound: 404,
     Conflict: 409,
+    OverLimit: 429,
     Invalid: 422,
 }
 
@@ -44,17 +46,24 @@ def status_of(error: SaysoError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
 
 
+def headers_of(error: SaysoError) -> dict[str, str]:
+    if isinstance(error, OverLimit) and error.retry_after:
+        return {"Retry-After": str(math.ceil(error.retry_after))}
+    return {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthenticated) else {}
+
+
 @web.middleware
 async def as_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except SaysoError as error:
-        status = status_of(error)
-        return _problem(status, str(error), {"WWW-Authenticate": "Bearer"} if status == 401 else {})
+        return _problem(status_of(error), str(error), headers_of(error))
+    except web.HTTPRequestEntityTooLarge:
+        most = request.client_max_size // 2**20
+        return _problem(413, f"the body is over {most} MiB; shorten it, and link to the rest", {})
     except web.HTTPException as error:
         allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else {}
-        detail = error.text if error.status == 413 else f"{error.reason}; /openapi.json lists the routes"
-        return _problem(error.status, detail or "", allowed)
+        return _problem(error.status, f"{error.reason}; /openapi.json lists the routes", allowed)
     except ConnectionError:
         raise  # The client has gone, so there is nobody to tell.
     except Exception:

@@ -12,11 +12,11 @@ from aiohttp import web
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
-from gateway.errors import NotAllowed
-from gateway.fields import validated
+from gateway.errors import Invalid, NotAllowed
+from gateway.fields import TOO_DEEP, validated
 from operator_api.app import App
 from operator_api.http.callers import Call, Scope, authenticate
-from operator_api.http.problems import Malformed
+from operator_api.http.problems import Malformed, Unauthenticated
 
 Endpoint = Callable[..., Awaitable[Any]]
 E = TypeVar("E", bound=Endpoint)
@@ -37,7 +37,10 @@ class Route:
         return get_type_hints(self.endpoint)
 
     async def handle(self, app: App, request: web.Request) -> web.StreamResponse:
-        caller = await app.store.read(authenticate, request)
+        try:
+            caller = await app.store.read(authenticate, request)
+        except Unauthenticated as error:
+            raise app.failed_sign_ins.count(request.remote, error) from None
         if caller.scope not in self.scopes:
             remedy = "; `sayso tokens create NAME --scope agent` makes one" if "agent" in self.scopes else ""
             raise NotAllowed(
@@ -67,6 +70,8 @@ class Route:
                     (await request.read()).decode("utf-8-sig") or "{}", allow_inf_nan=False
                 )
             except (ValueError, web.RequestPayloadError) as error:
+                if "recursion limit" in str(error):
+                    raise Invalid(f"the body {TOO_DEEP}") from None
                 raise Malformed(f"the body is not valid JSON in UTF-8: {error}") from None
         return {part: validated(self.types[part], values) for part, values in given.items()}
 

@@ -22,6 +22,10 @@ class Api:
         reply: Json = await to_thread.run_sync(request, abandon_on_cancel=True)
         return reply
 
+    async def wait_for(self, ask_id: str, seconds: float) -> Json:
+        ask: Json = await to_thread.run_sync(self._client.wait_for, ask_id, seconds, abandon_on_cancel=True)
+        return ask
+
     async def page(self, path: str, limit: int = 50, **query: object) -> Json:
         return await self.call("GET", f"{path}?{urlencode(given(limit=limit, **query))}")
 

@@ -96,7 +96,7 @@ class Asking:
         return outcome_of(ask) if ask["status"] == "pending" else await self._collect(ask)
 
     async def _latest(self, ask_id: str, wait: float = 0) -> Json:
-        ask = await self._api.call("GET", f"/v1/asks/{ask_id}?wait={wait:.3f}")
+        ask = await self._api.wait_for(ask_id, wait)
         return await self._latest(ask["replaced_by"]) if ask["replaced_by"] else ask
 
     async def _collect(self, ask: Json) -> Outcome:

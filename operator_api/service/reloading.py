@@ -128,7 +128,7 @@ def _differences(kind: str, old: Mapping[str, object], new: Mapping[str, object]
 
 def _other_tables_changed(running: Config, newer: Config) -> tuple[str, ...]:
     old, new = (
-        {name: getattr(each, name) for name in ("server", "store", "scheduler", "agent")}
+        {name: getattr(each, name) for name in ("server", "store", "scheduler", "limits", "agent")}
         | dict(each.channels)
         for each in (running, newer)
     )

@@ -11,8 +11,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from gateway.errors import SaysoError
-from gateway.store import Store
 from gateway.store.changes import wait_for
+from operator_api.app import App
 from operator_api.web import guards
 
 _MEDIA_TYPE = "text/event-stream"
@@ -25,22 +25,22 @@ def is_wanted(request: web.Request) -> bool:
 
 
 async def stream(
-    request: web.Request, store: Store, show: Callable[[], Awaitable[web.Response]]
+    request: web.Request, app: App, show: Callable[[], Awaitable[web.Response]]
 ) -> web.StreamResponse:
-    changed = store.changes.next()
+    changed = app.store.changes.next()
     page, sent = (await show()).text, None
     response = web.StreamResponse(
         headers=guards.HEADERS | {"Content-Type": _MEDIA_TYPE, "X-Accel-Buffering": "no"}
     )
-    await response.prepare(request)
     # On an error the stream ends. The browser connects again, and learns the reason then.
-    with suppress(SaysoError, ConnectionError):
+    with app.live_pages.take("the inbox"), suppress(SaysoError, ConnectionError):
+        await response.prepare(request)
         await response.write(b"retry: 1000\n\n")
         while True:
             frame = ": still here" if page == sent else f"data: {json.dumps(page)}"
             await response.write(f"{frame}\n\n".encode())
             await asyncio.sleep(_REST_SECONDS)
             await wait_for(changed, _HEARTBEAT_SECONDS)
-            changed = store.changes.next()
+            changed = app.store.changes.next()
             page, sent = (await show()).text, page
     return response

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
-from gateway.errors import NotFound, SaysoError
+from gateway.errors import NotFound, OverLimit, SaysoError
 from gateway.store import Row, Tx
 from operator_api.app import App
-from operator_api.http.problems import INTERNAL_ERROR, Malformed, Unauthenticated, status_of
+from operator_api.http.problems import INTERNAL_ERROR, Malformed, Unauthenticated, headers_of, status_of
 from operator_api.web import addresses, assets, guards, live, sign_ins
 from operator_api.web.pages import asks, channels, grants, jobs, links, runs, sign_in
 from operator_api.web.rendering import render_error
@@ -69,11 +69,16 @@ async def _handle(app: App, route: Route, request: web.Request) -> web.StreamRes
             response = await _act(route, visit)
         else:
             show = partial(_show, route, visit)
-            if live.is_wanted(request):
-                return await live.stream(request, app.store, show)
+            # Assets and redirects need no secret, so anyone could use up the live pages with them.
+            if live.is_wanted(request) and (not route.public or "secret" in request.match_info):
+                return await live.stream(request, app, show)
             response = await show()
     except SaysoError as error:
+        if "secret" in request.match_info and isinstance(error, Unauthenticated | NotFound):
+            error = app.failed_sign_ins.count(request.remote, error)
         response = render_error(visit, status_of(error), str(error))
+        if isinstance(error, OverLimit):
+            response.headers.update(headers_of(error))
     except ConnectionError:
         raise  # The browser has gone, so there is nobody to tell.
     except Exception:

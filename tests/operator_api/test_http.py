@@ -72,6 +72,7 @@ async def test_every_route_but_health_needs_a_token_and_its_scope(api, tree):
     asker = api.as_(tree.token("ask", "ana"))
     for route in ROUTES:
         path = route.path.format(id="x", name="x")
+        tree.advance(60)  # or these would be too many failed sign-ins
         await api.as_(None)(route.method, path, expect=401)
         await api.as_("sayso_wrong")(route.method, path, expect=401)
         if not path.startswith("/v1/asks") or path.endswith("/answer"):
@@ -151,13 +152,13 @@ async def test_lists_are_filtered_and_paged(api, tree):
     [
         ("/v1/asks", b"{", 400, "not valid JSON"),
         ("/v1/asks", b"\xff", 400, "not valid JSON"),
-        ("/v1/asks", b"[" * 100_000, 400, "not valid JSON"),
+        ("/v1/asks", b"[" * 100_000, 422, "nested more than 32 deep"),
         ("/v1/asks", b'{"kind": "approval", "title": "\\ud800"}', 400, "not valid JSON"),
         ("/v1/asks", b"[]", 422, "keys and values"),
         ("/v1/asks", b'{"kind": "approval"}', 422, "title is required"),
         ("/v1/asks", b'{"kind": "approval", "title": "a", "titel": "b"}', 422, "unknown key 'titel'"),
         ("/v1/asks", b'{"kind": "approval", "title": "a", "timeout": 1e99}', 422, "duration"),
-        ("/v1/asks", b" " * 5 * 2**20, 413, "Maximum request body size"),
+        ("/v1/asks", b" " * 5 * 2**20, 413, "over 4 MiB"),
         ("/v1/asks/x/answer", b'{"decision": "approve", "text": "yes"}', 422, "either"),
         ("/v1/asks/%00%ff/cancel", b"", 404, "no ask"),
         ("/v1/jobs", json.dumps(JOB | {"schedule": {"interval": 5}}).encode(), 422, "shortest interval"),

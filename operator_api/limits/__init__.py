@@ -1,0 +1,1 @@
+"""Limits that each server keeps in its own memory."""
