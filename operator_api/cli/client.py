@@ -60,15 +60,15 @@ class Client:
         except ValueError:
             raise self.unreachable("something else answers there") from None
 
-    def wait_for(self, ask_id: str, seconds: float) -> Any:
+    def wait_for(self, ask_id: str, seconds: float, grace: float = 20) -> Any:
         """The ask, once it has closed or the time is up. With too many waits open, sooner."""
         try:
-            return self.call("GET", f"/v1/asks/{ask_id}?wait={seconds:.3f}", timeout=seconds + 20)
+            return self.call("GET", f"/v1/asks/{ask_id}?wait={seconds:.3f}", timeout=seconds + grace)
         except Refused as refusal:
             if refusal.status != 429:
                 raise
         time.sleep(min(seconds, 2))
-        return self.call("GET", f"/v1/asks/{ask_id}")
+        return self.call("GET", f"/v1/asks/{ask_id}", timeout=grace)
 
     def unreachable(self, cause: object) -> Unreachable:
         return Unreachable(

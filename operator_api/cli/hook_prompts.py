@@ -69,8 +69,7 @@ def _is_open(ask: Json) -> bool:
 
 def _polled(client: Client, ask: Json, wait: float) -> Json:
     try:
-        path = f"/v1/asks/{ask['replaced_by'] or ask['id']}?wait={wait:.3f}"
-        return dict(client.call("GET", path, timeout=wait + _PAST_DEADLINE))
+        return dict(client.wait_for(ask["replaced_by"] or ask["id"], wait, grace=_PAST_DEADLINE))
     except Unreachable:  # The ask is stored, so it outlasts a restart of the server.
         time.sleep(0.5)
         return ask
