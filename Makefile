@@ -7,7 +7,7 @@ AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-agents test-browser test-postgres test-mail test-install test-langgraph lint format
+.PHONY: demo test test-agents test-browser test-postgres test-mail test-install test-langgraph bench lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
@@ -36,6 +36,10 @@ test-install: .venv/.installed-dev
 test-langgraph: .venv/.installed-dev
 	$(BIN)/pytest -m langgraph
 
+# For example: make bench MEASURES="cycle start-up --quick"
+bench: .venv/.installed .venv-peers/.installed
+	@$(BIN)/python -m benchmarks $(MEASURES)
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -61,3 +65,8 @@ $(AGENTS)/.installed: Makefile | $(BIN)/pip
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/.installed
+
+.venv-peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@

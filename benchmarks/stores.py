@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from benchmarks.engines.driver import AT_ONCE
+from gateway import tokens
 from gateway.fields import validated
 from gateway.people import OPERATOR
 from gateway.store import Tx
@@ -31,3 +32,9 @@ def add_job(tx: Tx, /, app: App, name: str, **fields: object) -> None:
     """Unless given a schedule, it runs only when it is started."""
     request = {"name": name, "schedule": _ON_LEAP_DAYS, "approval": "auto", **fields}
     app.jobs.add(tx, validated(JobRequest, request), OPERATOR)
+
+
+def admin_headers(app: App) -> dict[str, str]:
+    request = tokens.TokenRequest(name="bench", scope="admin")
+    created = app.store.write_now(tokens.create, request, app.config.directory)
+    return {"Authorization": f"Bearer {created.token}"}

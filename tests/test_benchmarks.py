@@ -13,11 +13,12 @@ async def test_cycles_complete_and_only_those_count(tmp_path):
         return 0.0
 
     async with sayso.opened(tmp_path) as engine:
-        result = await drive(engine, seconds=0, answers=2, at_once=3)
+        result = await drive(engine, tmp_path, seconds=0, answers=2, at_once=3)
         assert len(result.resumed_after) == 2
+        assert result.commits_alone >= 4
         assert await engine.completed() == 8
 
         with pytest.raises(Unsound, match="2 cycles were counted, but the store shows 8"):
-            await drive(replace(engine, cycle=pretend), seconds=0, answers=0, at_once=1)
+            await drive(replace(engine, cycle=pretend), tmp_path, seconds=0, answers=0, at_once=1)
         with pytest.raises(Unsound, match="not flushed"):
-            await drive(replace(engine, synchronous=1), seconds=0, answers=0)
+            await drive(replace(engine, synchronous=1), tmp_path, seconds=0, answers=0)

@@ -6,6 +6,8 @@ A cycle: start a run, a step, park on a question, answer it, a second step, a du
 import argparse
 import asyncio
 import json
+import struct
+import subprocess
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
@@ -33,7 +35,11 @@ class Engine:
 class Round:
     cycles_per_second: float
     cpu_per_cycle: float
+    commits_per_cycle: float
     resumed_after: list[float]
+    """This and the rest are of cycles that ran one at a time."""
+    seconds_alone: float
+    commits_alone: float
 
 
 Opener = Callable[[Path], AbstractAsyncContextManager[Engine]]
@@ -48,17 +54,36 @@ def on_threads(cycle: Callable[[int], float]) -> Callable[[int], Awaitable[float
     return lambda lane: asyncio.wrap_future(threads.submit(cycle, lane))
 
 
-async def drive(engine: Engine, seconds: float, answers: int, at_once: int = AT_ONCE) -> Round:
+async def drive(engine: Engine, folder: Path, seconds: float, answers: int, at_once: int = AT_ONCE) -> Round:
     if engine.synchronous < _FULL:
         raise Unsound(f"commits are not flushed to disk: PRAGMA synchronous is {engine.synchronous}")
     warm_up = await _keep_cycling(engine, at_once, 0)
+    commits_at_start = _commits(folder)
     started, cpu_before = time.perf_counter(), time.process_time()
     cycles = await _keep_cycling(engine, at_once, seconds)
     elapsed, cpu = time.perf_counter() - started, time.process_time() - cpu_before
+    commits_midway = _commits(folder)
+    started = time.perf_counter()
     resumed_after = [await engine.cycle(0) for _ in range(answers)]
+    elapsed_alone = time.perf_counter() - started
     if (stored := await engine.completed()) != (counted := warm_up + cycles + answers):
         raise Unsound(f"{counted} cycles were counted, but the store shows {stored} as complete")
-    return Round(cycles / elapsed, cpu / cycles, resumed_after)
+    return Round(
+        cycles_per_second=cycles / elapsed,
+        cpu_per_cycle=cpu / cycles,
+        commits_per_cycle=(commits_midway - commits_at_start) / cycles,
+        resumed_after=resumed_after,
+        seconds_alone=elapsed_alone / max(answers, 1),
+        commits_alone=(_commits(folder) - commits_midway) / max(answers, 1),
+    )
+
+
+def _commits(folder: Path) -> int:
+    """SQLite counts the commits that wrote anything in the header of its WAL index. Each is one flush."""
+    (index,) = folder.rglob("*.db-shm")
+    # Closing the file in this process would drop SQLite's locks on it.
+    header = subprocess.check_output(["head", "-c", "12", index])
+    return int(struct.unpack("=8xI", header)[0])
 
 
 async def _keep_cycling(engine: Engine, lanes: int, seconds: float) -> int:
@@ -83,7 +108,7 @@ def main(variants: dict[str, Opener]) -> None:
 
     async def one_round(folder: Path) -> Round:
         async with variants[options.variant](folder) as engine:
-            return await drive(engine, options.seconds, options.answers, options.at_once)
+            return await drive(engine, folder, options.seconds, options.answers, options.at_once)
 
     with tempfile.TemporaryDirectory(prefix="sayso-bench-") as folder:
         print(json.dumps(asdict(asyncio.run(one_round(Path(folder))))))
