@@ -14,7 +14,7 @@ from gateway.store import Serial, metadata
 from gateway.store.sqlite.database import FILE_NAME
 
 _JOB = "job_seed00000000"
-_NAMES = re.compile(r"((?:job|run|ask)_[a-z0-9]{4})[a-z0-9]{8}\b")
+_NAMES = re.compile(r"((?:job|run|ask)_[a-z0-9]{4})[a-z0-9]{8}(?![a-z0-9])")
 _PLACE_OF_TAG = "\x01"
 
 
@@ -63,7 +63,7 @@ def _multiply(path: Path, copies: int, leave_out: Collection[str] = ()) -> None:
                     f"INSERT INTO {table.name} ({columns}) SELECT {', '.join(expressions)} FROM copies",
                     values,
                 )
-        database.executescript("COMMIT; PRAGMA journal_mode=WAL")
+        database.executescript("PRAGMA journal_mode=WAL")
 
 
 def _copied(table: Table, row: tuple[object, ...], copies: int) -> list[tuple[str, object]]:

@@ -17,6 +17,7 @@ _COMMANDS: dict[str, list[str | Path]] = {
     _PEER: [PEERS / "replio", "jobs", "list"],
     "sayso ask": [SAYSO, "ask", "--approval", "Deploy?", "--timeout", "1h"],
     "sayso step": [SAYSO, "step", "build", "--", "true"],
+    "sayso hook": [SAYSO, "hook", "claude-code"],
 }
 _TOOL_CALL = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {}}).encode()
 # By the end of the path. They come at once, so that only the command is timed.

@@ -35,6 +35,6 @@ def add_job(tx: Tx, /, app: App, name: str, **fields: object) -> None:
 
 
 def admin_headers(app: App) -> dict[str, str]:
-    request = tokens.TokenRequest(name="bench", scope="admin")
+    request = tokens.TokenRequest(name="bench", scope="admin", person="ana")
     created = app.store.write_now(tokens.create, request, app.config.directory)
     return {"Authorization": f"Bearer {created.token}"}

@@ -78,7 +78,8 @@ def _launched(folder: Path, polling: float) -> Iterator[int]:
             "system_database_url": f"sqlite:///{path}",
             "log_level": "ERROR",
             "notification_listener_polling_interval_sec": polling,
-            "sys_db_pool_size": 1,  # Its writers then queue, where SQLite would make them sleep and try again.
+            # Its writers then queue, where SQLite would make them sleep and try again.
+            "sys_db_pool_size": 1,
         }
     )
     DBOS.launch()
@@ -93,7 +94,7 @@ def _launched(folder: Path, polling: float) -> Iterator[int]:
 
 
 def _report_parking(database: Any) -> None:
-    """`recv` stores its deadline last, and then waits. `set_event` would cost it a commit and a poll."""
+    """`recv` stores its deadline last, then waits. Telling us by `set_event` would cost it a commit."""
     record_sleep = database.record_sleep
 
     def record_and_report(workflow_id: str, *details: Any) -> Any:

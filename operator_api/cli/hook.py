@@ -6,40 +6,30 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from gateway.durations import parse_duration
 from gateway.errors import Invalid, SaysoError
 from operator_api.cli import hook_prompts, hook_settings
 from operator_api.cli.client import Client
-from operator_api.cli.options import commands
+from operator_api.cli.quick import Option, QuickCommands
 from scheduler.runners.backends.claude_code.calls import Call, Json
 
-cli = commands("Send an agent's permission prompts to people.")
+cli = QuickCommands("Send an agent's permission prompts to people.")
 
 _BEFORE, _PROMPT = "PreToolUse", "PermissionRequest"
 
 
-@cli.callback()
-def hook() -> None:
-    """Makes this a group, though it has one command."""
-
-
-@cli.command("claude-code")
+@cli.command()
 def claude_code(
     install: Annotated[
-        bool,
-        typer.Option("--install", help="Add the hook to the settings, with $SAYSO_URL and $SAYSO_TOKEN."),
+        bool, Option("Add the hook to the settings, with $SAYSO_URL and $SAYSO_TOKEN.")
     ] = False,
-    uninstall: Annotated[bool, typer.Option("--uninstall", help="Take it out again.")] = False,
-    show: Annotated[bool, typer.Option("--print", help="Print the settings, and change nothing.")] = False,
-    settings: Annotated[
-        Path | None, typer.Option(help="The file to change. Default: ~/.claude/settings.json.")
-    ] = None,
-    policy: Annotated[str | None, typer.Option(help="Who is asked, and where.")] = None,
-    timeout: Annotated[str, typer.Option(help="How long a prompt waits before it is denied.")] = "1h",
+    uninstall: Annotated[bool, Option("Take it out again.")] = False,
+    show: Annotated[bool, Option("Print the settings, and change nothing.", flag="--print")] = False,
+    settings: Annotated[Path | None, Option("The file to change. Default: ~/.claude/settings.json.")] = None,
+    policy: Annotated[str | None, Option("Who is asked, and where.")] = None,
+    timeout: Annotated[str, Option("How long a prompt waits before it is denied.")] = "1h",
     credentials: Annotated[
-        Path | None, typer.Option(help="A file from --install, in place of the two variables.")
+        Path | None, Option("A file from --install, in place of the two variables.")
     ] = None,
 ) -> None:
     """Ask people about your own Claude Code's permission prompts and questions.

@@ -9,7 +9,7 @@ from importlib import import_module
 from gateway.errors import Invalid, SaysoError
 from gateway.text import visible
 
-QUICK_COMMANDS = ("ask", "step")
+QUICK_COMMANDS = ("ask", "step", "hook")
 
 
 def main() -> None:

@@ -51,12 +51,15 @@ def test_what_is_read_quickly_is_what_typer_reads(name):
 
 
 @pytest.mark.parametrize(
-    "words", [["ask", "--approval", "Deploy?", "--timeout=1h"], ["step", "x", "--", "true"]]
+    "words",
+    [["ask", "--approval", "Deploy?", "--timeout=1h"], ["step", "x", "--", "true"], ["hook", "claude-code"]],
 )
 def test_nothing_heavy_is_loaded_on_the_way_to_the_request(words):
     in_a_run = {"SAYSO_URL": "http://127.0.0.1:0", "SAYSO_TOKEN": "x", "SAYSO_RUN_ID": "run_1"}
     command = [sys.executable, "-X", "importtime", "-m", "operator_api", *words]
-    said = subprocess.run(command, env=os.environ | in_a_run, capture_output=True, text=True).stderr
+    event = '{"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {}}'
+    result = subprocess.run(command, env=os.environ | in_a_run, input=event, capture_output=True, text=True)
+    said = result.stdout + result.stderr
     loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
     assert "cannot reach Sayso" in said
     assert "socket" in loaded

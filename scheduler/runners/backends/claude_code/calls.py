@@ -1,8 +1,7 @@
 """Claude Code's tool calls, as people are asked about them. The hook imports this, so it stays light."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gateway.errors import Invalid
 from gateway.text import clip, one_line
@@ -16,8 +15,7 @@ HOOK_COMMAND = ("-EP", "-m", "operator_api", "hook", "claude-code")
 """Follows the path of our Python. Claude Code's PATH need not have `sayso`."""
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     category: Category
     title: str
     ours: str = ""
@@ -47,8 +45,7 @@ TOOLS = {
 """All that a job is offered, besides the tools of MCP servers."""
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     name: str
     arguments: Json
 

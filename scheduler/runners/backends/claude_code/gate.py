@@ -3,7 +3,7 @@
 import difflib
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -196,9 +196,7 @@ class Gate:
         if answer.status != "approved":
             self._audit(tx, answer.summary, ask=answer.id)
             return Verdict(decision="deny", reason=f"Not run: the approval was {answer.summary}")
-        approved = (
-            replace(call, arguments=call.arguments | (answer.arguments or {})) if answer.edited_by else call
-        )
+        approved = Call(call.name, call.arguments | (answer.arguments or {})) if answer.edited_by else call
         self._audit(tx, answer.summary, ask=answer.id, cleared=self._step)
         if approved is call:
             return Verdict(decision="allow")
