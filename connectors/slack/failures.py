@@ -31,6 +31,13 @@ _ADVICE = {
 }
 
 
+def is_passing(error: Exception) -> bool:
+    """Whether the same call may well work in a moment."""
+    if not isinstance(error, SlackApiError):
+        return True
+    return bool(error.response.status_code == 429 or error.response.status_code >= 500)
+
+
 def result_of(error: Exception) -> Retry | Undeliverable:
     if not isinstance(error, SlackApiError):
         # An aiohttp response error quotes the socket's URL, which holds a ticket.

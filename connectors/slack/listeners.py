@@ -8,12 +8,13 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from connectors.slack import render
-from connectors.slack.failures import SLACK_ERRORS
+from connectors.slack.failures import SLACK_ERRORS, is_passing
 from gateway.asks.models import Ask
 from gateway.asks.replies import Typed
 from gateway.delivery.buttons import REJECT, read_button
@@ -101,9 +102,9 @@ class Listeners:
         else:
             await ack()
 
-    async def _message(self, body: Payload, event: Payload) -> None:
+    async def _message(self, body: Payload, event: Payload) -> BoltResponse | None:
         if event.get("bot_id") or event.get("subtype") not in _WRITTEN_BY_A_PERSON or "user" not in event:
-            return
+            return None
         user, conversation = event["user"], event["channel"]
         thread = f"{conversation}:{event.get('thread_ts') or event['ts']}"
         incoming = _incoming(f"message:{conversation}:{event['ts']}", user, conversation, thread)
@@ -112,12 +113,20 @@ class Listeners:
             each.get("user_id") for each in body.get("authorizations", ())
         ]
         if we_began_it and not await self._inbox.ask_shown_in(thread):
-            await self._adopt(incoming, thread)
+            try:
+                await self._adopt(incoming, thread)
+            except SLACK_ERRORS as error:
+                if is_passing(error):
+                    return BoltResponse(status=503)  # It may be an answer. With no ack, Slack repeats it.
         if ask_id := event.get("thread_ts") and await self._inbox.ask_shown_in(thread):
             await self._inbox.respond(incoming, ask_id, Typed(text))
-        elif incoming.address != user:
-            return
-        elif not self._inbox.person(user):
+        elif incoming.address == user:
+            await self._converse(incoming, text)
+        return None
+
+    async def _converse(self, incoming: Incoming, text: str) -> None:
+        """For a direct message that is about no ask."""
+        if not self._inbox.person(user := incoming.account):
             await self._inbox.reply(incoming, f'{_UNKNOWN}\n[people.your_name]\nslack = "{user}"')
         elif text.strip().lower() == "pending":
             await self._inbox.resend_pending(incoming)
@@ -129,12 +138,11 @@ class Listeners:
     async def _adopt(self, incoming: Incoming, thread: str) -> None:
         """We may have posted an ask and stopped before noting that. Slack may not let us look."""
         conversation, _, timestamp = thread.partition(":")
-        with suppress(*SLACK_ERRORS):
-            async with asyncio.timeout(2):
-                found = await self._client.conversations_replies(channel=conversation, ts=timestamp, limit=1)
-            blocks = [block for parent in found["messages"][:1] for block in parent.get("blocks", ())]
-            for button in (block["elements"][0] for block in blocks if block["type"] == "actions"):
-                await self._inbox.adopt(button["value"].partition(":")[0], incoming, thread)
+        async with asyncio.timeout(2):
+            found = await self._client.conversations_replies(channel=conversation, ts=timestamp, limit=1)
+        blocks = [block for parent in found["messages"][:1] for block in parent.get("blocks", ())]
+        for button in (block["elements"][0] for block in blocks if block["type"] == "actions"):
+            await self._inbox.adopt(button["value"].partition(":")[0], incoming, thread)
 
     async def _whisper(self, conversation: str, user: str, text: str) -> None:
         with suppress(*SLACK_ERRORS):
