@@ -47,7 +47,9 @@ async def play_round(seed, kills, patience, pymap_client):
     if tracebacks := world.daemon.log.count(b"Traceback"):
         record.complaints.append(f"daemon.log has {tracebacks} tracebacks")
     found = violations(record)
-    print(f"seed {seed}: {kills} kills, {len(record.runs)} runs, {len(record.asks)} asks, {len(found)} violations")
+    print(
+        f"seed {seed}: {kills} kills, {len(record.runs)} runs, {len(record.asks)} asks, {len(found)} violations"
+    )
     for check, detail in found:
         print(f"  {check}: {detail}")
     if found:

@@ -11,7 +11,9 @@ def command(work, step, detail="-"):
 
 def script_step(work, step):
     """The line after it shows that Sayso had confirmed its end."""
-    return f"sayso step {step} -- sh -c {shlex.quote(command(work, step))}\necho past {step} >> effects/{work}"
+    return (
+        f"sayso step {step} -- sh -c {shlex.quote(command(work, step))}\necho past {step} >> effects/{work}"
+    )
 
 
 class Effects:

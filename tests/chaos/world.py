@@ -66,7 +66,9 @@ class World:
                 await stack.enter_async_context(provider)
             address = "{}:{}".format(*stack.enter_context(bound(0)).getsockname())
             session = await stack.enter_async_context(aiohttp.ClientSession())
-            self.api = self._webhooks.api = Api(f"http://{address}", self._set_up(address), session, self.record)
+            self.api = self._webhooks.api = Api(
+                f"http://{address}", self._set_up(address), session, self.record
+            )
             async with self._tasks:
                 try:
                     yield

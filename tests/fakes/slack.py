@@ -157,7 +157,7 @@ class FakeSlack(LoopbackServer):
         headers = {"Content-Type": "application/json" if is_event else "application/x-www-form-urlencoded"}
         headers |= signed(body) | ({"x-slack-retry-num": str(retry)} if retry else {})
         async with aiohttp.request("POST", self.request_url, data=body, headers=headers) as response:
-            assert response.status == 200
+            assert response.status == 200, response.status
             return json.loads(await response.text() or "{}")
 
     # Slack's side

@@ -37,7 +37,9 @@ async def park_runs(tree, model):
     await tree.run_is("waiting_answer", "interrupted")
 
     await park("approval", "waiting_approval", command="echo approved >> effects", require_approval=True)
-    await park("quorum", "waiting_approval", command="echo agreed >> effects", require_approval=True, policy="both")
+    await park(
+        "quorum", "waiting_approval", command="echo agreed >> effects", require_approval=True, policy="both"
+    )
     tree.respond(tree.asks("pending")[-1], decision="approve")
     await park("script", command=_SCRIPT)
     await park("backoff", "backoff", command='test "$SAYSO_ATTEMPT" = 2 && echo retried >> effects')
@@ -63,7 +65,8 @@ async def keep_store(folder):
             await tree.finish()
     with closing(sqlite3.connect(folder / ".sayso" / "sayso.db")) as store:
         dump = "".join(f"{statement}\n" for statement in store.iterdump())
-    (STORES / f"{version('sayso')}.sql").write_text(dump.replace(str(folder), WORKTREE))
+    portable = dump.replace(str(folder), WORKTREE).replace(model.url, "http://model.test")
+    (STORES / f"{version('sayso')}.sql").write_text(portable)
 
 
 if __name__ == "__main__":

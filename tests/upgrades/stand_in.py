@@ -41,7 +41,9 @@ def codex(arguments):
     emit("thread.started", thread_id=SESSION)
     if SESSION not in arguments:
         post("/v1/asks?reuse=true", kind="question", title="Which version?")
-    emit("item.completed", item={"type": "agent_message", "text": prompt if SESSION in arguments else "Asked."})
+    emit(
+        "item.completed", item={"type": "agent_message", "text": prompt if SESSION in arguments else "Asked."}
+    )
     return emit("turn.completed")
 
 

@@ -257,3 +257,14 @@ async def test_a_reply_under_a_message_that_was_posted_but_never_recorded_counts
     await slack.say(ANA, "approve", unrecorded)
     await until(lambda: "Approved by ana" in unrecorded.text)
     assert tree.ask(ask).status == "approved"
+
+
+async def test_such_a_reply_is_not_acked_while_slack_is_too_busy_to_show_the_thread(tree, slack):
+    await start(tree, slack, http=True)
+    ask, message = await posted(tree, slack)
+    slack.messages.append(unrecorded := Message(message.channel, "1.5").show(message.sent))
+    slack.faults["conversations.replies"].append(rate_limit(1))
+    with pytest.raises(AssertionError, match="503"):
+        await slack.say(ANA, "approve", unrecorded)
+    await slack.deliver(*slack.last_delivery, retry=1)
+    assert tree.ask(ask).status == "approved"
