@@ -66,9 +66,12 @@ asks = Table(
     CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name="closed"),
     Index("ix_asks_status", "status", "seq"),
     Index("ix_asks_requester", "requester", "status"),
+    Index("ix_asks_requester_latest", "requester", "seq"),
+    Index("ix_asks_request", "requester", "request_digest", "idempotency_key", "seq"),
     Index("ix_asks_due", "due_at"),
     Index("ix_asks_run", "run_id"),
     Index("ix_asks_closed", "requester", "closed_at"),
+    Index("ix_asks_closed_at", "closed_at"),
 )
 
 decisions = Table(
@@ -103,6 +106,7 @@ grants = Table(
     Column("ended_at", Instant),
     Column("reason", Text),
     Index("ix_grants_holder", "holder", "subject"),
+    Index("ix_grants_open", "ended_at", "expires_at"),
 )
 
 events = Table(
@@ -141,7 +145,9 @@ deliveries = Table(
     CheckConstraint("(status = 'pending') = (due_at IS NOT NULL)", name="due"),
     Index("ix_deliveries_status", "status", "channel", "address", "due_at"),
     Index("ix_deliveries_ask", "ask_id"),
+    Index("ix_deliveries_event", "event_id"),
     Index("ix_deliveries_message", "channel", "message"),
+    Index("ix_deliveries_latest", "channel", "id"),
 )
 
 # Incoming messages that have been acted on, since providers repeat them.

@@ -63,6 +63,7 @@ jobs = Table(
     Column("last_error", Text),
     Column("created_at", Instant, nullable=False),
     Index("ix_jobs_due", "enabled", "approved", "next_run_at"),
+    Index("ix_jobs_author", "author", "seq"),
     sqlite_autoincrement=True,
 )
 

@@ -120,4 +120,8 @@ def _jobs_of(author: str | None) -> ColumnElement[bool]:
 
 
 def _runs_of(author: str | None) -> ColumnElement[bool]:
-    return runs.c.job_seq.in_(select(jobs.c.seq).where(_jobs_of(author))) if author else true()
+    if not author:
+        return true()
+    # Runs are indexed by their job's name. Its number leaves out those of an earlier job of that name.
+    names, numbers = (select(column).where(_jobs_of(author)) for column in jobs.c["canonical_name", "seq"])
+    return runs.c.canonical_job.in_(names) & runs.c.job_seq.in_(numbers)

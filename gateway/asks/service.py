@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from gateway import events
 from gateway.asks import arguments, opening, outreach, quota
@@ -32,6 +32,7 @@ from gateway.store import Row, Tx
 from gateway.tables import asks, decisions, deliveries
 
 _DUE_AT_ONCE = 100
+_WHO_DECIDES = asks.c["kind", "policy", "escalations", "requested_by"]
 _FURTHEST_DEADLINE = 3650 * 86400
 
 
@@ -176,17 +177,17 @@ class Asks:
 
     def waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> list[str]:
         """The ids of the open asks that lack this actor's say, oldest first."""
-        voted = select(decisions.c.seq).where(
-            decisions.c.ask_id == asks.c.id, decisions.c.person == actor.person
+        query = (
+            select(asks.c.id, *_WHO_DECIDES).where(_without_the_say_of(actor, policies)).order_by(asks.c.seq)
         )
-        query = select(*asks.c["id", "kind", "policy", "escalations", "requested_by"]).where(
-            asks.c.status == "pending", asks.c.policy.in_(policies), ~voted.exists()
-        )
-        return [
-            row.id
-            for row in tx.rows(query.order_by(asks.c.seq))
-            if actor.is_among(self._policy(row).approvers(row.escalations, barred(row)))
-        ]
+        return [row.id for row in tx.rows(query) if self._is_for(actor, row)]
+
+    def count_waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> int:
+        query = select(func.count().label("alike"), *_WHO_DECIDES).where(_without_the_say_of(actor, policies))
+        return sum(row.alike for row in tx.rows(query.group_by(*_WHO_DECIDES)) if self._is_for(actor, row))
+
+    def _is_for(self, actor: Actor, row: Row) -> bool:
+        return actor.is_among(self._policy(row).approvers(row.escalations, barred(row)))
 
     def _insert(self, tx: Tx, values: dict[str, Any]) -> Ask:
         row = tx.insert(asks, id=new_id("ask"), created_at=tx.now, **values)
@@ -299,6 +300,11 @@ class Asks:
 
     def _view(self, tx: Tx, row: Row) -> Ask:
         return ask_view(tx, row, self._policy(row))
+
+
+def _without_the_say_of(actor: Actor, policies: list[str]) -> ColumnElement[bool]:
+    voted = select(decisions.c.seq).where(decisions.c.ask_id == asks.c.id, decisions.c.person == actor.person)
+    return (asks.c.status == "pending") & asks.c.policy.in_(policies) & ~voted.exists()
 
 
 def _record_decision(tx: Tx, ask: Ask, actor: Actor, response: Response) -> None:

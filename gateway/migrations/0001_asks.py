@@ -56,7 +56,12 @@ def upgrade() -> None:
     )
     op.create_index("ix_asks_due", "asks", ["due_at"], unique=False)
     op.create_index("ix_asks_requester", "asks", ["requester", "status"], unique=False)
+    op.create_index("ix_asks_requester_latest", "asks", ["requester", "seq"], unique=False)
+    op.create_index(
+        "ix_asks_request", "asks", ["requester", "request_digest", "idempotency_key", "seq"], unique=False
+    )
     op.create_index("ix_asks_closed", "asks", ["requester", "closed_at"], unique=False)
+    op.create_index("ix_asks_closed_at", "asks", ["closed_at"], unique=False)
     op.create_index("ix_asks_run", "asks", ["run_id"], unique=False)
     op.create_index("ix_asks_status", "asks", ["status", "seq"], unique=False)
     op.create_table(
@@ -145,6 +150,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_grants_id")),
     )
     op.create_index("ix_grants_holder", "grants", ["holder", "subject"], unique=False)
+    op.create_index("ix_grants_open", "grants", ["ended_at", "expires_at"], unique=False)
     op.create_table(
         "deliveries",
         sa.Column("id", SERIAL, nullable=False),
@@ -172,7 +178,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("link", name=op.f("uq_deliveries_link")),
     )
     op.create_index("ix_deliveries_ask", "deliveries", ["ask_id"], unique=False)
+    op.create_index("ix_deliveries_event", "deliveries", ["event_id"], unique=False)
     op.create_index("ix_deliveries_message", "deliveries", ["channel", "message"], unique=False)
+    op.create_index("ix_deliveries_latest", "deliveries", ["channel", "id"], unique=False)
     op.create_index(
         "ix_deliveries_status", "deliveries", ["status", "channel", "address", "due_at"], unique=False
     )

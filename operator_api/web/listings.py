@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import false, select
+from sqlalchemy import select
 
 from gateway.ids import canonical
 from gateway.people import Actor
@@ -15,18 +15,28 @@ from scheduler.tables import runs
 
 def count_awaiting(tx: Tx, app: App, actor: Actor) -> int:
     """The asks that lack this actor's say."""
-    return len(app.asks.waiting_for(tx, actor, list(app.config.directory.policies)))
+    return app.asks.count_waiting_for(tx, actor, list(app.config.directory.policies))
 
 
 def waiting(tx: Tx, since: datetime | None, after: int, limit: int) -> Sequence[Row]:
     """Oldest first, with those closed `since`: nothing moves under a finger that is about to press."""
-    shown = (asks.c.status == "pending") | (asks.c.closed_at > since if since else false())
-    query = select(asks.c.seq, asks.c.id).where(shown, asks.c.seq > after)
-    return tx.rows(query.order_by(asks.c.seq).limit(limit))
+    # Two queries, each with its index. As one, the database would walk through every ask that there has been.
+    found = select(asks.c.seq, asks.c.id)
+    pending = tx.rows(
+        found.where(asks.c.status == "pending", asks.c.seq > after).order_by(asks.c.seq).limit(limit)
+    )
+    just_closed = tx.rows(found.where(asks.c.closed_at > since)) if since else []
+    return sorted((row for row in (*pending, *just_closed) if row.seq > after), key=lambda row: row.seq)[
+        :limit
+    ]
 
 
 def closed(tx: Tx, until: datetime, limit: int) -> list[str]:
-    query = select(asks.c.id).where(asks.c.closed_at <= until).order_by(asks.c.seq.desc())
+    query = (
+        select(asks.c.id)
+        .where(asks.c.closed_at <= until)
+        .order_by(asks.c.closed_at.desc(), asks.c.seq.desc())
+    )
     return [row.id for row in tx.rows(query.limit(limit))]
 
 

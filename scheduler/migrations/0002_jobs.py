@@ -41,6 +41,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_jobs_due", "jobs", ["enabled", "approved", "next_run_at"], unique=False)
+    op.create_index("ix_jobs_author", "jobs", ["author", "seq"], unique=False)
     op.create_table(
         "sessions",
         sa.Column("seq", SERIAL, nullable=False),
