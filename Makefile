@@ -7,7 +7,7 @@ AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-agents test-browser test-postgres test-mail test-install test-langgraph bench lint format
+.PHONY: demo test test-agents test-browser test-postgres test-mail test-install test-langgraph chaos chaos-sabotage bench lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
@@ -39,6 +39,14 @@ test-langgraph: .venv/.installed-dev
 # For example: make bench MEASURES="cycle start-up --quick"
 bench: .venv/.installed .venv-peers/.installed
 	@$(BIN)/python -m benchmarks $(MEASURES)
+
+KILLS ?= 1000
+SEED ?= 1
+chaos: .venv/.installed-dev
+	$(BIN)/python -m tests.chaos --kills $(KILLS) --seed $(SEED)
+
+chaos-sabotage: .venv/.installed-dev
+	$(BIN)/python -m tests.chaos.sabotage
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

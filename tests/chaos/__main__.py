@@ -47,9 +47,7 @@ async def play_round(seed, kills, patience, pymap_client):
     if tracebacks := world.daemon.log.count(b"Traceback"):
         record.complaints.append(f"daemon.log has {tracebacks} tracebacks")
     found = violations(record)
-    print(
-        f"seed {seed}: {kills} kills, {len(record.runs)} runs, {len(record.asks)} asks, {len(found)} violations"
-    )
+    print(f"seed {seed}: {kills} kills, {len(record.runs)} runs, {len(found)} violations")
     for check, detail in found:
         print(f"  {check}: {detail}")
     if found:
@@ -97,7 +95,8 @@ async def campaign(chosen, pymap_client):
 def main():
     chosen = options()
     sys.stdout.reconfigure(line_buffering=True)
-    logging.getLogger("mail.log").setLevel(logging.CRITICAL)  # aiosmtpd reports each client that is killed.
+    logging.disable(logging.WARNING)  # The servers remark on each client that is killed.
+    logging.getLogger("mail.log").disabled = True
     for name in [each for each in os.environ if each.startswith("SAYSO_") or each.lower().endswith("_proxy")]:
         del os.environ[name]
     with mail.pymap() as pymap_client:
