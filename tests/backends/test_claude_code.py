@@ -209,6 +209,24 @@ async def test_an_approved_call_that_a_crash_cut_off_waits_for_a_person(
     assert (tree.lines("deployed"), len(claude.requests)) == (["once"] * times, 2)
 
 
+@pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL])
+async def test_an_allowed_call_is_ended_with_the_daemon_and_not_repeated(real_tree, sayso, claude, signum):
+    tree = real_tree
+    claude.will(use("Bash", command="mkdir site && cd site"), SLOW_DEPLOY)
+    add_job(tree, tool_permissions={"bash": "allow"})
+    daemon = await sayso.serve()
+    (pid,) = await until(lambda: tree.lines("pid"))
+    await daemon.signal(signum)
+
+    await sayso.serve()
+    ask = await tree.pending_ask()
+    assert ask.body == SLOW_DEPLOY.arguments["command"] and not is_alive(int(pid))
+    claude.will("Done.")
+    tree.respond(ask, text="Treat it as done")
+    assert (await tree.run_is("verified")).output == "Done."
+    assert tree.lines("deployed") == ["once"] and claude.heard("Treat it as done")
+
+
 async def test_death_fails_the_attempt_and_the_next_goes_on_in_the_same_session(tree, claude):
     claude.will(SLOW_DEPLOY, "Done.")
     add_job(tree, tool_permissions={"bash": "allow"}, retries=1, backoff=0)

@@ -11,6 +11,8 @@ from scheduler.runners.backends.claude_code.calls import HOOK_COMMAND, MCP_PREFI
 
 ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # Such a call would outlast its entry in the ledger.
+    # An approver is not shown an earlier `cd`, so it must not change what a command does.
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
     # Else it looks for the tool of a deferred call before that tool's server is up.
     "MCP_CONNECTION_NONBLOCKING": "false",
     "MCP_CONNECT_TIMEOUT_MS": "60000",
