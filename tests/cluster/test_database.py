@@ -16,7 +16,6 @@ from gateway.people import OPERATOR
 from gateway.store import Store
 from gateway.store.postgres.database import Postgres
 from operator_api.app import MIGRATIONS, App
-from operator_api.service import roles
 from tests.support.postgres import PASSWORD, store_table
 from tests.support.waiting import until
 
