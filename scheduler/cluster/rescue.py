@@ -38,10 +38,14 @@ class Rescuer:
             await asyncio.sleep(worker_timeout / 3)
 
     async def _fetched_in_vain(self) -> list[Job]:
-        """Tickets that a live worker has taken without learning of it, since its connection broke."""
+        """Tickets that a live worker has taken without learning of it, since its connection broke.
+
+        Such a ticket keeps its job's lock, even if its run has since ended or been given another.
+        """
         fetched = {each.id: each for each in await self._manager.list_jobs_async(task=TASK, status="doing")}
-        unclaimed = select(runs.c.ticket).where(runs.c.due_at.is_not(None), runs.c.ticket.in_(fetched))
-        return [fetched[run.ticket] for run in await self._store.read_eventually(Tx.rows, unclaimed)]
+        held = select(runs.c.ticket).where(runs.c.token_hash.is_not(None))
+        in_use = {run.ticket for run in await self._store.read_eventually(Tx.rows, held)}
+        return [ticket for ticket in fetched.values() if ticket.id not in in_use]
 
     async def _rescue(self, ticket: Job, *, is_stalled: bool) -> None:
         # A new ticket and not Procrastinate's `retry_job`, whose job a thawed worker would mark as done.

@@ -46,6 +46,18 @@ async def test_a_queued_run_follows_its_job_to_another_queue(cluster, sayso):
     await cluster.run_is("verified")
 
 
+async def test_a_ticket_that_was_lost_on_its_way_to_a_worker_does_not_block_the_job(cluster):
+    await cluster.start()
+    cluster.add_job("first")
+    await cluster.run_is("verified", "first")
+    cluster.add_job(queue="nobody", schedule={"cron": "@yearly"})
+    cluster.operate("run_now")
+    fetch = "UPDATE procrastinate_jobs SET status = 'doing', worker_id = 1 WHERE queue_name = 'nobody'"
+    cluster.write(lambda tx: tx.connection.exec_driver_sql(fetch))
+    cluster.update_job(queue=None)  # The run gets a new ticket, which waits for the lost one's lock.
+    await cluster.run_is("verified")
+
+
 async def test_cancel_and_timeout_reach_a_run_on_another_worker(cluster, sayso):
     await asyncio.gather(sayso.serve("--no-runs"), sayso.worker())
     cluster.add_job(command=HANGS)
