@@ -182,3 +182,12 @@ async def test_sqlite_imports_nothing_of_postgresql(sayso):
         "App(read_config(None)); print([name for name in sys.modules if name[:7] in ('psycopg', 'procras')])"
     )
     assert await sayso.ok("-c", script, program=sys.executable) == "[]\n"
+
+
+def test_a_reader_may_take_its_time(tree):
+    """As `sayso audit export | less` does. Only a writer holds a lock that others wait for."""
+
+    def patience(tx):
+        return tx.connection.exec_driver_sql("SHOW idle_in_transaction_session_timeout").scalar()
+
+    assert (tree.read(patience), tree.write(patience)) == ("0", "10s")

@@ -18,7 +18,10 @@ from gateway.store import migrating
 from gateway.store.postgres.driver import Server, lock_key
 from gateway.store.postgres.locks import Locks
 
-_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# Nobody waits for a reader, so it may itself wait: for a pager, for one.
+_BEGIN_READING = (
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
+)
 # Read committed, so that each statement sees what the lock's last holder wrote.
 _BEGIN_WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock_key('writer')})"
 _CHANNEL = "sayso_changes"
