@@ -61,6 +61,8 @@ class Plan(View):
             "Denied tools": agent and ", ".join(agent.tools_deny),
             "MCP servers": self.agent and ", ".join(self.agent.mcp),
             "May delegate to": ", ".join(self.delegates),
+            "Max requests": job.max_requests and f"{job.max_requests:,}",
+            "Max tokens": job.max_tokens and f"{job.max_tokens:,}",
             "Queue": job.queue,
             "Retries": str(job.retries),
             "Timeout": job.timeout and format_duration(job.timeout),

@@ -6,6 +6,8 @@ import pytest
 from gateway import tokens
 from gateway.people import OPERATOR
 from operator_api.http.server import ROUTES
+from scheduler.models import Definition
+from scheduler.plans import Plan
 from tests.operator_api.test_http import JOB, Api
 from tests.support.waiting import until
 
@@ -94,3 +96,8 @@ async def test_a_token_that_is_renewed_under_its_name_keeps_its_jobs(tree, agent
     tree.write(tokens.revoke, "claude")
     renewed = agent.as_(tree.token("agent", name="claude"))
     assert (await renewed("GET", "/v1/jobs/nightly"))["author"] == "token claude"
+
+
+def test_approvers_see_a_budget_that_replaces_the_configs():
+    plan = Plan(definition=Definition(prompt="Go.", max_requests=10**6, max_tokens=10**9))
+    assert "Max requests: 1,000,000\nMax tokens: 1,000,000,000" in plan.describe()
