@@ -75,6 +75,11 @@ def review(tx: Tx, ledger: Ledger, stretch: Stretch) -> Outcome | None:
     return None
 
 
+def begin_whole_turn(tx: Tx, stretch: Stretch, description: str) -> None:
+    stretch.require_current(tx)
+    record_begun(tx, stretch, WHOLE_TURN, description)
+
+
 def forget_step(tx: Tx, stretch: Stretch, name: str) -> None:
     """For a step that has begun, and is known not to have been cut off."""
     stretch.require_current(tx)

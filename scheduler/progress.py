@@ -14,6 +14,7 @@ from gateway.store import Row, Tx
 from scheduler import sessions, views
 from scheduler.models import Run, RunUpdate
 from scheduler.runs import Runs
+from scheduler.stretch import Stretch
 from scheduler.tables import runs
 
 _MOST_NOTES = 1000
@@ -47,6 +48,12 @@ class Progress:
         ):  # Else the worker does this, when its process has ended.
             self._runs.end_as_reported(tx, run)
         return views.get_run(tx, run.id)
+
+    def report(self, tx: Tx, stretch: Stretch, update: RunUpdate) -> Run:
+        """The run's own update. It may be held open, and so need not have a worker."""
+        if not tx.find(runs, id=stretch.run_id, stretch=stretch.number, status="running"):
+            raise Conflict(f"run {stretch.run_id} has been stopped, so it can report nothing more")
+        return self.update(tx, stretch.run_id, update)
 
     def next_timeout(self, tx: Tx) -> datetime | None:
         due: datetime | None = tx.value(select(func.min(runs.c.held_until)))

@@ -12,6 +12,8 @@ def of(tx: Tx, stretch: Stretch) -> Usage:
 
 
 def add(tx: Tx, stretch: Stretch, input_tokens: int, output_tokens: int, requests: int = 1) -> None:
+    if not stretch.is_held(tx):
+        return
     tx.update(
         runs,
         runs.c.id == stretch.run_id,

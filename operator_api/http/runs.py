@@ -56,7 +56,7 @@ async def get_run(call: Call, id: str) -> Run:
 async def update_run(call: Call, id: str, body: RunUpdate) -> Run:
     """Record progress and results, hold the run open, or end one that is held open."""
     if call.caller.stretch:
-        own_stretch(call, id)
+        return await call.app.store.write(call.app.progress.report, own_stretch(call, id), body)
     return await call.app.store.write(call.app.progress.update, id, body)
 
 

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
-from gateway.errors import Invalid
+from gateway.errors import Conflict, Invalid
+from scheduler import interruptions, usage
+from scheduler.models import RunUpdate
+from scheduler.queue import Share
+from scheduler.stretch import Interrupted
 from tests.fakes.model import call
 from tests.support.worktree import agent_table
 
@@ -66,6 +70,23 @@ async def test_a_yes_is_for_one_backend_and_one_folder(tree):
 
     tree.update_job(path=None)
     assert tree.ask(first).status == "cancelled" and "Folder" not in (await tree.pending_ask()).body
+
+
+def test_a_worker_that_has_lost_its_run_writes_nothing_about_it(tree):
+    queue = tree.app.queue
+    tree.add_job(**CODEX)
+    tree.operate("run_now")
+    (lost,) = tree.write(queue.claim, Share(), 1)
+    tree.write(queue.release, lost.stretch, Interrupted(), 0)
+    tree.write(queue.claim, Share(), 1)
+    before = tree.run()
+
+    tree.write(usage.add, lost.stretch, 10, 10)
+    with pytest.raises(Conflict, match="has been stopped"):
+        tree.write(interruptions.begin_whole_turn, lost.stretch, "At work.")
+    with pytest.raises(Conflict, match="has been stopped"):
+        tree.write(tree.app.progress.report, lost.stretch, RunUpdate(phase="late", hold=True))
+    assert tree.run() == before
 
 
 async def test_commands_and_the_built_in_agent_work_in_the_jobs_folder(tree, model):

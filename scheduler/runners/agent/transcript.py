@@ -53,8 +53,7 @@ def record_request(tx: Tx, turn: Turn, request: ModelRequest, earlier: list[Mode
 
 
 def count(tx: Tx, turn: Turn, response: ModelResponse) -> None:
-    if turn.context.stretch.is_held(tx):
-        usage.add(tx, turn.context.stretch, response.usage.input_tokens, response.usage.output_tokens)
+    usage.add(tx, turn.context.stretch, response.usage.input_tokens, response.usage.output_tokens)
 
 
 def check_limits(tx: Tx, turn: Turn) -> None:

@@ -9,7 +9,6 @@ from gateway.errors import SaysoError
 from gateway.text import one_line
 from scheduler import interruptions, usage
 from scheduler.interruptions import WHOLE_TURN
-from scheduler.ledger import record_begun
 from scheduler.processes import MARK_VARIABLE
 from scheduler.runners.backends.turn import Event, Turn, events_of
 from scheduler.stretch import Finished, Outcome
@@ -34,7 +33,7 @@ async def take_turn(turn: Turn) -> Outcome:
     arguments, prompt = await _arguments(turn), await turn.prompt(_HOW_TO_ASK)
     if "allow" in (permissions["bash"], permissions["mcp"]):
         # We hear of a command only once it runs, so the whole turn counts as one side effect.
-        await write(record_begun, stretch, WHOLE_TURN, _IF_CUT_OFF.format(stretch.run_id))
+        await write(interruptions.begin_whole_turn, stretch, _IF_CUT_OFF.format(stretch.run_id))
     process = _Process(turn)
     async with turn.start(arguments) as dialogue:
         dialogue.say(prompt)

@@ -83,7 +83,7 @@ async def update_run(
         context = run.deps.context
         try:
             update = validated(RunUpdate, {"note": note, "phase": phase, "data": data or {}, "hold": hold})
-            await context.store.write_eventually(context.progress.update, context.stretch.run_id, update)
+            await context.store.write_eventually(context.progress.report, context.stretch, update)
         except (Invalid, Conflict) as error:
             raise ToolFailed(str(error)) from None
         return "Noted."
