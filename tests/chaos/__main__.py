@@ -18,12 +18,11 @@ from tests.chaos.storm import Storm
 from tests.chaos.world import World
 from tests.support import mail
 
-_KILLS_IN_A_ROUND = 25
-
 
 def options():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos")
     parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--round", type=int, default=25, help="kills on one store")
     parser.add_argument("--seed", type=int, default=1, help="of the first round; the next has one more")
     parser.add_argument("--at-once", type=int, default=2, help="rounds that run side by side")
     parser.add_argument("--patience", type=float, default=60, help="idle seconds after which work is stuck")
@@ -74,12 +73,12 @@ def coverage(record):
 
 
 async def campaign(chosen, pymap_client):
-    rounds = enumerate(range(chosen.kills, 0, -_KILLS_IN_A_ROUND), chosen.seed)
+    rounds = enumerate(range(chosen.kills, 0, -chosen.round), chosen.seed)
     covered, failed = Counter(), Counter()
 
     async def take_rounds():
         for seed, left in rounds:
-            tally, found = await play_round(seed, min(left, _KILLS_IN_A_ROUND), chosen.patience, pymap_client)
+            tally, found = await play_round(seed, min(left, chosen.round), chosen.patience, pymap_client)
             covered.update(tally)
             failed.update(check for check, _ in found)
             if chosen.stop_at in failed:

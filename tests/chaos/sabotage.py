@@ -11,7 +11,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 
 _PACKAGES = ("gateway", "scheduler", "connectors", "operator_api", "tests")
-_MOST_KILLS = 300
+_SHORT_ROUNDS = ("--kills=300", "--round=6", "--at-once=1", "--patience=10")
 
 
 class Sabotage(NamedTuple):
@@ -90,9 +90,8 @@ def finding(sabotage):
         for name, text, replacement in sabotage.edits:
             file = Path(scratch, name)
             file.write_text(file.read_text().replace(text, replacement))
-        options = ["--kills", str(_MOST_KILLS), "--patience", "10", "--stop-at", sabotage.check]
         campaign = subprocess.run(
-            [sys.executable, "-m", "tests.chaos", *options],
+            [sys.executable, "-m", "tests.chaos", *_SHORT_ROUNDS, "--stop-at", sabotage.check],
             cwd=scratch,
             env=environ | {"TMPDIR": scratch},
             stdout=subprocess.PIPE,
