@@ -20,6 +20,12 @@ from tests.fakes.telegram import FakeTelegram
 from tests.support.worktree import ANA, ONLY_ANA, Worktree, agent_table, telegram_table
 
 _TICK = 2
+_IMPORTED_LATE = (
+    *(f"connectors.{name}.connector" for name in ("telegram", "slack", "email", "webhooks")),
+    "scheduler.runners.agent",
+    "pydantic_ai.models.openai",
+    "openai.resources.chat.completions",
+)
 
 
 def serve(config_path, clock_path, log):
@@ -48,8 +54,8 @@ gc.set_threshold(100_000)  # as the command does
 # These two read many files to the same result, several times in each start.
 ssl.create_default_context = cache(ssl.create_default_context)
 connectors.entry_points = cache(connectors.entry_points)
-for name in ("email", "webhooks"):
-    import_module(f"connectors.{name}.connector")
+for name in _IMPORTED_LATE:
+    import_module(name)
 with tempfile.TemporaryDirectory() as rehearsal:
     asyncio.run(_rehearse(Path(rehearsal)))
 gc.freeze()
