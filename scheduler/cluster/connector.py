@@ -26,12 +26,7 @@ class PatientConnector(PsycopgConnector):
         self.is_leaving = False
 
     async def execute_query_async(self, query: LiteralString, **arguments: Any) -> None:
-        try:
-            await self._patiently(partial(super().execute_query_async, query, **arguments))
-        except ConnectorException as error:
-            # Finishing a ticket that has been withdrawn meanwhile.
-            if not isinstance(error.__cause__, psycopg.errors.RaiseException):
-                raise
+        await self._if_possible(partial(super().execute_query_async, query, **arguments))
 
     async def execute_query_one_async(self, query: LiteralString, **arguments: Any) -> Any:
         return await self._patiently(partial(super().execute_query_one_async, query, **arguments))
@@ -40,7 +35,15 @@ class PatientConnector(PsycopgConnector):
         return await self._patiently(partial(super().execute_query_all_async, query, **arguments))
 
     async def listen_notify(self, on_notification: Notify, channels: Iterable[str]) -> None:
-        await self._patiently(partial(super().listen_notify, on_notification, list(channels)))
+        await self._if_possible(partial(super().listen_notify, on_notification, list(channels)))
+
+    async def _if_possible(self, attempt: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await self._patiently(attempt)
+        except ConnectorException as error:
+            # We are leaving during an outage, or finishing a ticket that has been withdrawn meanwhile.
+            if not isinstance(error.__cause__, (*_OUTAGES, psycopg.errors.RaiseException)):
+                raise
 
     async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
@@ -49,4 +52,8 @@ class PatientConnector(PsycopgConnector):
             except ConnectorException as error:
                 if self.is_leaving or not isinstance(error.__cause__, _OUTAGES):
                     raise
+            finally:
+                # The pool loses a cancellation that comes as it finds a connection.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError
             await asyncio.sleep(_PAUSE_SECONDS)

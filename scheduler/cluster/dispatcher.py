@@ -60,8 +60,7 @@ class ClusterDispatcher:
             try:
                 await self._closing.wait()
             finally:
-                while rescuing.cancel():  # The pool loses a cancellation that comes as it finds a connection.
-                    await asyncio.wait([rescuing], timeout=0.1)
+                rescuing.cancel()
                 self._connector.is_leaving = True
             fetching.cancel()  # It fetches no more, and returns once its tasks have.
             await self._under_way.drain(self._config.scheduler.shutdown_grace)

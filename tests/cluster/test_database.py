@@ -1,12 +1,14 @@
 import asyncio
 import json
+import signal
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 import aiohttp
 import psycopg
 import pytest
+from procrastinate import PsycopgConnector
 
 from gateway import events
 from gateway.clock import system_clock
@@ -16,6 +18,7 @@ from gateway.people import OPERATOR
 from gateway.store import Store
 from gateway.store.postgres.database import Postgres
 from operator_api.app import MIGRATIONS, App
+from scheduler.cluster.connector import PatientConnector
 from tests.support.postgres import PASSWORD, store_table
 from tests.support.waiting import until
 
@@ -191,3 +194,27 @@ def test_a_reader_may_take_its_time(tree):
         return tx.connection.exec_driver_sql("SHOW idle_in_transaction_session_timeout").scalar()
 
     assert (tree.read(patience), tree.write(patience)) == ("0", "10s")
+
+
+async def test_a_cancellation_that_the_pool_loses_still_counts(monkeypatch):
+    async def losing_it(self, query):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+
+    monkeypatch.setattr(PsycopgConnector, "execute_query_async", losing_it)
+    asking = asyncio.create_task(PatientConnector("").execute_query_async("SELECT 1"))
+    await asyncio.sleep(0)
+    asking.cancel()
+    await asyncio.wait([asking])
+    assert asking.cancelled()
+
+
+async def test_a_worker_that_is_stopped_during_an_outage_leaves_quietly(cluster, own_postgres, sayso):
+    worker = await sayso.worker()
+    cluster.add_job(schedule={"cron": "@yearly"})
+    cluster.operate("run_now")
+    await cluster.run_is("verified")
+    own_postgres.stop()
+    await worker.says("cannot be used")
+    result = await worker.signal(signal.SIGTERM)
+    assert result.status == 0 and "Traceback" not in result.err
