@@ -7,13 +7,16 @@ AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-agents test-browser test-postgres test-mail test-install test-langgraph chaos chaos-sabotage bench lint format
+.PHONY: demo test test-thorough test-agents test-browser test-postgres test-mail test-install test-langgraph chaos chaos-sabotage bench lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+test-thorough: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m thorough tests/generated
 
 test-browser: .venv/.installed-dev
 	$(BIN)/pytest -m browser

@@ -3,10 +3,11 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 _TOKEN = re.compile(r"sayso_[0-9a-f]{48}")
 _SHORTEST = 8  # Anything shorter is a placeholder such as "none", and would match ordinary words.
@@ -20,6 +21,14 @@ def new_token() -> str:
 def hash_token(token: str) -> str:
     # Tokens are random, so a fast hash is enough.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def passwords_in(url: str) -> Iterator[str]:
+    """As written, as meant, and as HTTP's basic authentication sends them."""
+    for user, password in re.findall(r"://([^:/@\s]*):([^/\s]+)@", url):
+        yield from (password, unquote(password), b64encode(unquote(f"{user}:{password}").encode()).decode())
+    for password in re.findall(r"[?&]\w*password=([^&\s]+)", url):
+        yield from (password, unquote(password))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from gateway.delivery.contract import Channel
 from gateway.errors import ConfigError, Invalid
 from gateway.fields import Input, Name, explain, suggestion
 from gateway.files import read_text
-from gateway.secrets import Secrets
+from gateway.secrets import Secrets, passwords_in
 
 FILE_NAME = "sayso.toml"
 
@@ -95,7 +95,7 @@ def _build(
         directory=routes.directory(sections.policies),
         channels=switched_on,
         subscriptions=tuple(routes.subscriptions(sections.notify, installed.event_types)),
-        secrets=Secrets(frozenset([*_secrets_in(sections), *sections.store.passwords]), frozenset(variables)),
+        secrets=Secrets(frozenset(_secrets_in(sections)), frozenset(variables)),
     )
 
 
@@ -133,6 +133,12 @@ def _expand(value: Any, where: str, environment: Mapping[str, str], used: set[st
 def _secrets_in(value: object) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
+        yield from passwords_in(value.get_secret_value())
+    elif isinstance(value, str):
+        yield from passwords_in(value)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets_in(item)
     elif isinstance(value, BaseModel | dict):
         for item in dict(value).values():
             yield from _secrets_in(item)

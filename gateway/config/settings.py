@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import unquote
 
 from pydantic import Field, SecretStr, field_validator
 
@@ -45,13 +44,9 @@ class StoreSettings(Input):
         )
         if not match:
             raise ValueError('write "postgresql://USER:PASSWORD@HOST/DATABASE", or leave it out for SQLite')
+        if re.match(r"[^@/]*[@/][^?]*@", match[1]):  # A part of the password would be taken for the host.
+            raise ValueError("percent-encode the password: write %40 for @, and %2F for /")
         return SecretStr(f"postgresql://{match[1]}")
-
-    @property
-    def passwords(self) -> list[str]:
-        url = self.url.get_secret_value() if self.url else ""
-        found = [*re.findall(r"://[^:/@]*:(.+)@", url), *re.findall(r"[?&]password=([^&]+)", url)]
-        return [*found, *map(unquote, found)]
 
 
 class SchedulerSettings(Input):

@@ -1,0 +1,86 @@
+"""Schemathesis against the API alone. With no dispatcher and no channel, nothing is run or sent."""
+
+import asyncio
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from gateway.fields import validated
+from gateway.people import OPERATOR
+from operator_api.http import openapi
+from operator_api.http.server import ROUTES, listening
+from scheduler.queue import Share
+from scheduler.reminders import ReminderRequest
+from tests.support.worktree import agent_table, telegram_table
+
+pytestmark = pytest.mark.thorough
+
+ROOMY = "[limits]\nopen_asks_per_agent = 500\nopen_asks_per_run = 500\nhourly_proposals_per_agent = 500"
+ENDLESS = {"/v1/events", "/v1/channels/{name}/test"}
+"""The first is a stream, and the second waits for a channel."""
+
+
+def furnish(tree):
+    """A token for each scope, and for each kind of path the name of something that exists."""
+    tree.add_job()
+    tree.write(tree.app.jobs.fire_due)
+    (claim,) = tree.write(tree.app.queue.claim, Share(), 1)
+    tree.add_job("idle", {"cron": "0 2 * * *"})
+    later = validated(ReminderRequest, {"person": "ana", "text": "Hi", "schedule": {"interval": 60}})
+    tokens = {scope: tree.token(scope, "ana") for scope in ("admin", "agent", "ask", "metrics")}
+    return tokens | {"run": claim.token}, {
+        "asks": tree.open_ask(timeout=60, arguments={"count": 1}).id,
+        "jobs": "idle",
+        "runs": claim.stretch.run_id,
+        "sessions": claim.stretch.session,
+        "schedules": tree.write(tree.app.reminders.add, later, OPERATOR).id,
+    }
+
+
+def tame(case):
+    """A job's task file is created where the request says, and a wait would last."""
+    if isinstance(case.body, dict) and isinstance(name := case.body.get("file"), str):
+        case.body["file"] = name.replace("/", "_").replace("~", "_").replace("..", "_")
+    if isinstance(case.query, dict):
+        case.query.pop("wait", None)
+
+
+def fuzz(route, url, tokens, existing):
+    import schemathesis  # It takes seconds, which the other tests should not pay.
+    from schemathesis.specs.openapi import checks
+
+    operation = schemathesis.openapi.from_dict(openapi.document([route]))[route.path][route.method]
+    cases = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+    real = existing.get(route.path.removeprefix("/v1/").partition("/")[0])
+    wanted = [
+        schemathesis.checks.not_a_server_error,
+        checks.content_type_conformance,
+        checks.response_schema_conformance,
+    ]
+
+    @settings(
+        max_examples=60 if "body" in route.types else 12,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.one_of(cases), st.sampled_from(route.scopes), st.sampled_from([True, True, False]))
+    def check(case, scope, exists):
+        tame(case)
+        if exists and real and case.path_parameters:
+            case.path_parameters = dict.fromkeys(case.path_parameters, real)
+        signed = {"Authorization": f"Bearer {tokens[scope]}"}
+        case.call_and_validate(base_url=url, headers=signed, checks=wanted, allow_redirects=False)
+
+    check()
+
+
+@pytest.mark.parametrize(
+    "route", [each for each in ROUTES if each.path not in ENDLESS], ids=lambda each: each.endpoint.__name__
+)
+async def test_no_request_meets_a_server_error_or_an_undocumented_answer(tree, telegram, model, route):
+    tree.configure(telegram_table(telegram), agent_table(model), ROOMY)
+    tokens, existing = furnish(tree)
+    async with listening(tree.app, "127.0.0.1:0", telegram.handle) as url:
+        await asyncio.to_thread(fuzz, route, url, tokens, existing)
+    assert (tree.run().attempts, telegram.calls, model.requests) == (1, [], [])
