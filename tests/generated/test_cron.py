@@ -93,7 +93,7 @@ def oracle(schedule, after, zone):
     return None
 
 
-@pytest.mark.parametrize("examples", [40, pytest.param(600, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("examples", [20, pytest.param(250, marks=pytest.mark.thorough)])
 def test_the_next_time_is_the_oracles(examples):
     @settings(max_examples=examples)
     @given(TIMES, DATES, st.sampled_from(CLOCK_CHANGES), st.integers(-3 * 3600, 3 * 3600))

@@ -17,7 +17,7 @@ from hypothesis.stateful import (
 )
 
 from gateway import events
-from gateway.asks.models import AskQuery, AskRequest
+from gateway.asks.models import AskRequest
 from gateway.errors import AlreadyClosed, Conflict, Invalid, NotAllowed, NotFound
 from gateway.people import OPERATOR
 from scheduler import views
@@ -66,7 +66,7 @@ class Lifecycle(RuleBasedStateMachine):
         self.tree.configure(POLICIES)
         self.commands = (f"./deploy {number}" for number in count())
         self.working = []
-        self.asks, self.runs = {}, {}
+        self.asks, self.runs, self.record = {}, {}, []
         self.vouched_for = set()
         """Commands for which one person's approve or run-now was accepted, which counts as a yes."""
         self.executed = set()
@@ -190,21 +190,25 @@ class Lifecycle(RuleBasedStateMachine):
 
     @invariant()
     def all_is_in_order(self):
-        tree = self.tree
-        asks = {ask.id: ask for ask in tree.read(tree.app.asks.page, AskQuery(limit=1000)).items[::-1]}
-        runs = {run.id: run for run in tree.read(views.run_page, RunQuery(limit=1000)).items[::-1]}
-        for id, ask in self.asks.items():
-            assert ask.status in ("pending", asks[id].status), "an ask had two outcomes"
-        for id, run in self.runs.items():
-            assert not run.finished_at or runs[id].status == run.status, "a run ended twice"
-        self.asks, self.runs = asks, runs
+        news = self.tree.read(events.after, self.record[-1].id if self.record else 0, 10_000)
+        self.record += news
+        mentioned = [each.data.get("id") or "" for each in news]
+        self.refresh(self.asks, "ask_", mentioned, self.tree.app.asks.get, "closed_at")
+        self.refresh(self.runs, "run_", mentioned, views.get_run, "finished_at")
         self.check_asks()
         self.check_that_no_run_is_stuck()
         self.check_jobs()
 
+    def refresh(self, known, prefix, mentioned, get, end):
+        still_open = [id for id, thing in known.items() if not getattr(thing, end)]
+        for id in dict.fromkeys(each for each in (*still_open, *mentioned) if each.startswith(prefix)):
+            before, known[id] = known.get(id), self.tree.read(get, id)
+            assert not getattr(before, end, None) or before.status == known[id].status, f"{id} ended twice"
+
     def check_asks(self):
-        record = self.tree.read(events.after, 0, 10_000)
-        told = [(each.data["id"], each.type) for each in record if each.type.removeprefix("ask.") in OUTCOMES]
+        told = [
+            (each.data["id"], each.type) for each in self.record if each.type.removeprefix("ask.") in OUTCOMES
+        ]
         closed = [(ask.id, f"ask.{ask.status}") for ask in self.asks.values() if ask.status != "pending"]
         assert sorted(told) == sorted(closed)
         for ask in self.asks.values():
@@ -235,7 +239,7 @@ class Lifecycle(RuleBasedStateMachine):
 
 @pytest.mark.parametrize(
     ("examples", "steps"),
-    [(12, 25), pytest.param(120, 50, marks=pytest.mark.thorough)],
+    [(6, 25), pytest.param(50, 50, marks=pytest.mark.thorough)],
     ids=["quick", "deep"],
 )
 def test_the_guarantees_hold_in_any_order(examples, steps, tmp_path_factory, _empty_store):

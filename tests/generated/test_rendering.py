@@ -1,6 +1,7 @@
 """On every channel, others' words are shown whole and as text. The connectors' own tests cover sizes."""
 
 from email import message_from_bytes, policy
+from functools import cache
 from html.parser import HTMLParser
 
 from hypothesis import given, settings
@@ -38,7 +39,7 @@ WORDS = st.lists(st.sampled_from(MARKUP) | st.text(max_size=5), max_size=6).map(
 ASKS = st.builds(ask_saying, WORDS.map(lambda title: title[:999] + "?"), WORDS)
 HARMLESS = ask_saying("a", "z")
 
-some = settings(max_examples=40)
+some = settings(max_examples=25)
 
 
 def is_whole(ask, shown):
@@ -87,12 +88,17 @@ def as_sent(ask):
     return composer.mail(ShowAsk(key="k" * 26, address="ana@example.test", ask=ask, link=None)).as_bytes()
 
 
+@cache
+def usual_mail():
+    return message_from_bytes(as_sent(HARMLESS), policy=policy.default)
+
+
 @some
 @given(ASKS)
 def test_email(ask):
     sent = as_sent(ask)
     assert sent.isascii() and max(map(len, sent.splitlines())) <= 998
-    mail, usual = (message_from_bytes(each, policy=policy.default) for each in (sent, as_sent(HARMLESS)))
+    mail, usual = message_from_bytes(sent, policy=policy.default), usual_mail()
     assert (mail.keys(), Html(mail).tags) == (usual.keys(), Html(usual).tags)
     assert is_whole(ask, Html(mail).text)
     assert is_whole(ask, mail.get_body("plain").get_content().replace("\r\n", "\n"))

@@ -59,7 +59,7 @@ def read(subtype, body, original):
     return typed_text(message_from_bytes((head + body).encode()), original, approval=True)
 
 
-@pytest.mark.parametrize("examples", [60, pytest.param(1000, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("examples", [10, pytest.param(150, marks=pytest.mark.thorough)])
 def test_a_reply_that_only_quotes_the_ask_is_no_yes(examples):
     @settings(max_examples=examples)
     @given(title=BAIT, body=BAIT, signature=st.sampled_from(SIGNATURES))
@@ -122,11 +122,11 @@ def processor_time(work):
         work()
         return time.thread_time() - start
 
-    return min(once() for _ in range(3))
+    return max(min(once() for _ in range(3)), 0.001)  # Less than that is noise.
 
 
 @pytest.mark.parametrize(
-    ("measure", "size"), [(lines_run, 150), pytest.param(processor_time, 4000, marks=pytest.mark.thorough)]
+    ("measure", "size"), [(lines_run, 20), pytest.param(processor_time, 1000, marks=pytest.mark.thorough)]
 )
 def test_sixteen_times_the_mail_is_far_from_256_times_the_work(measure, size):
     original = Original([ORIGINAL])

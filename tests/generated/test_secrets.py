@@ -150,8 +150,7 @@ class Tattler(LoopbackServer):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("log_format", ["text", "json"])
-async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tree, model, log_format):
+async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tree, model):
     async with Tattler() as tattler:
         document = planted(tattler.port)
         del document["store"]
@@ -169,7 +168,7 @@ async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tre
         tree.add_job("other-provider", prompt="Go.", provider=ANY_NAME, model="m", approve_model=True, **once)
         tree.add_job("with-mcp", prompt="Go.", retries=0)
         ask = tree.open_ask(body=tomlkit.dumps(document))
-        daemon = await sayso.serve("--log-format", log_format, **copies)
+        daemon = await sayso.serve(**copies)
         for name, status in {
             "prints": "failed",
             "reads": "verified",

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from connectors.email.reading.marks import CLOSING, OPENINGS
 
 # Clients write out the targets of links, and wrap them anywhere.
-_LINK = re.compile(
-    r"<[^<>\s]*[@:/][^<>\s]*>?|\]\([^()\s]*\)?|(?:https?|mailto):\S+|\S*(?:%[0-9A-F]{2}|subject=)\S*"
-)
+_LINK = re.compile(r"<[^<>\s]*[@:/][^<>\s]*>?|\]\([^()\s]*\)?|(?:https?|mailto):\S+")
+_QUERY = re.compile("%[0-9A-F]{2}|subject=")
+_LINK_OR_ITS_REST = re.compile(rf"{_LINK.pattern}|\S*(?:{_QUERY.pattern})\S*")
 _LONGEST_WORD = 300
 
 
@@ -31,10 +31,15 @@ class Original:
 
 def words_in(line: str) -> str:
     tokens = (
-        _LINK.sub(" ", token) if len(token) < _LONGEST_WORD or "%" not in token else ""
+        _without_links(token) if len(token) < _LONGEST_WORD or "%" not in token else ""
         for token in _split(line)
     )
     return " ".join(re.findall(r"[^\W_]+|[❌⛔🛑🚫👎]", " ".join(tokens).casefold()))
+
+
+def _without_links(token: str) -> str:
+    # The longer pattern is slow to fail.
+    return (_LINK_OR_ITS_REST if _QUERY.search(token) else _LINK).sub(" ", token)
 
 
 def _split(line: str) -> list[str]:
