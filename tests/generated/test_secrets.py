@@ -13,7 +13,7 @@ from pydantic import BaseModel, SecretStr
 
 from gateway.config.load import _file_model
 from gateway.errors import ConfigError
-from operator_api.app import config_from, installed
+from operator_api.app import App, config_from, installed
 from tests.fakes.model import API_KEY, call
 from tests.fakes.server import LoopbackServer
 from tests.support.waiting import until
@@ -160,7 +160,7 @@ async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tre
         real_tree.config_path.write_text(tomlkit.dumps(document))
         tree = real_tree
         tree.close()
-        tree.app = type(tree.app)(load(document))
+        tree.app = App(load(document))
         once = {"retries": 0, "tool_permissions": {"bash": "allow", "mcp": "deny"}}
         model.will(call("run_command", command="cat sayso.toml; env"), "Done.")
         tree.add_job("prints", command="env > environment; cat sayso.toml; exit 1", retries=0)
