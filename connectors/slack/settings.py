@@ -22,6 +22,13 @@ class SlackSettings(Input):
             raise ValueError(f"must be the token that starts with {ours}")
         return token
 
+    @field_validator("api_url")
+    @classmethod
+    def _has_no_password(cls, url: str) -> str:
+        if "@" in url.split("/")[2]:
+            raise ValueError("cannot hold a user or password, as Slack's token takes their place; drop them")
+        return url
+
     @model_validator(mode="after")
     def _can_receive(self) -> Self:
         if not self.app_token and not self.signing_secret:

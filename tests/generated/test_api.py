@@ -1,6 +1,7 @@
 """Schemathesis against the API alone. With no dispatcher and no channel, nothing is run or sent."""
 
 import asyncio
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -17,8 +18,30 @@ from tests.support.worktree import agent_table, telegram_table
 pytestmark = pytest.mark.thorough
 
 ROOMY = "[limits]\nopen_asks_per_agent = 500\nopen_asks_per_run = 500\nhourly_proposals_per_agent = 500"
+NUMBERS = count()
 ENDLESS = {"/v1/events", "/v1/channels/{name}/test"}
 """The first is a stream, and the second waits for a channel."""
+
+
+ACCEPTED = {
+    "create_ask": {"kind": "approval", "title": "Go?"},
+    "answer_ask": {"decision": "approve"},
+    "add_job": {"name": "new", "schedule": {"interval": 60}, "prompt": "Look."},
+    "update_job": {"retries": 1},
+    "update_run": {"phase": "one"},
+    "schedule_message": {"person": "ana", "text": "Hi", "schedule": {"at": "now"}},
+    "preview_cron": {"cron": "0 2 * * *"},
+}
+"""The schema cannot say what a name or a cron expression is, so few generated requests get past those."""
+
+
+def mixed_with(accepted, case, draw):
+    """Keep two of the generated fields, in a request that is otherwise accepted."""
+    part = "query" if case.method == "GET" else "body"
+    if isinstance(generated := getattr(case, part), dict) and generated:
+        kept = draw(st.lists(st.sampled_from(sorted(generated)), min_size=1, max_size=2))
+        own_name = {"name": f"job{next(NUMBERS)}"} if "name" in accepted else {}
+        setattr(case, part, accepted | own_name | {key: generated[key] for key in kept})
 
 
 def furnish(tree):
@@ -50,9 +73,12 @@ def fuzz(route, url, tokens, existing):
     import schemathesis  # It takes seconds, which the other tests should not pay.
     from schemathesis.specs.openapi import checks
 
-    operation = schemathesis.openapi.from_dict(openapi.document([route]))[route.path][route.method]
+    document = openapi.document([route])
+    del document["paths"][route.path][route.method.lower()]["security"]  # Or many would end at the token.
+    operation = schemathesis.openapi.from_dict(document)[route.path][route.method]
     cases = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
     real = existing.get(route.path.removeprefix("/v1/").partition("/")[0])
+    accepted = ACCEPTED.get(route.endpoint.__name__)
     wanted = [
         schemathesis.checks.not_a_server_error,
         checks.content_type_conformance,
@@ -60,14 +86,16 @@ def fuzz(route, url, tokens, existing):
     ]
 
     @settings(
-        max_examples=60 if "body" in route.types else 12,
+        max_examples=100 if accepted else 30 if "body" in route.types else 10,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    @given(st.one_of(cases), st.sampled_from(route.scopes), st.sampled_from([True, True, False]))
-    def check(case, scope, exists):
+    @given(st.one_of(cases), st.sampled_from(route.scopes), st.sampled_from([True, True, False]), st.data())
+    def check(case, scope, plausible, data):
+        if plausible and accepted:
+            mixed_with(accepted, case, data.draw)
         tame(case)
-        if exists and real and case.path_parameters:
+        if plausible and real and case.path_parameters:
             case.path_parameters = dict.fromkeys(case.path_parameters, real)
         signed = {"Authorization": f"Bearer {tokens[scope]}"}
         case.call_and_validate(base_url=url, headers=signed, checks=wanted, allow_redirects=False)

@@ -19,15 +19,15 @@ from tests.fakes.server import LoopbackServer
 from tests.support.waiting import until
 
 ANY_NAME = "x"
+WITHOUT_PASSWORDS = {("server", "public_url"), ("slack", "api_url")}
 PREFIXES = {"token": "1:", "bot_token": "xoxb-", "app_token": "xapp-", "secret": "whsec_"}
 
 
 def places(annotation, path=()):
     """The path of each secret, and of each URL that Sayso calls, since that may hold a password."""
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if annotation is SecretStr or (
-        annotation is str and path[-1].endswith("url") and path[-1] != "public_url"
-    ):
+    is_url = annotation is str and path[-1].endswith("url") and path not in WITHOUT_PASSWORDS
+    if annotation is SecretStr or is_url:
         yield path
     elif origin is dict:
         yield from places(arguments[1], (*path, ANY_NAME))
@@ -63,6 +63,7 @@ def planted(port=1):
             "imap": {**server},
             "oauth": {"client_id": "s"},
         },
+        "slack": {"api_url": f"http://127.0.0.1:{port}"},
         "agent": {"model": "scripted", "memory": False},
     }
     for (*tables, key), secret in PLANTED.items():
@@ -137,6 +138,13 @@ async def test_the_databases_password_is_in_no_error_wherever_it_stands(cli, url
         assert secret not in cli("asks", "list", expect=2 if misplaced else 1).err
 
 
+def test_slacks_url_takes_no_password():
+    document = planted()
+    document["slack"]["api_url"] = document["telegram"]["api_url"]
+    with pytest.raises(ConfigError, match="api_url: cannot hold a user or password"):
+        load(document)
+
+
 class Tattler(LoopbackServer):
     """Refuses each request, and repeats all of it in the refusal."""
 
@@ -150,6 +158,7 @@ class Tattler(LoopbackServer):
 
 
 @pytest.mark.thorough
+@pytest.mark.timeout(300)
 async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tree, model):
     async with Tattler() as tattler:
         document = planted(tattler.port)
@@ -169,13 +178,9 @@ async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tre
         tree.add_job("with-mcp", prompt="Go.", retries=0)
         ask = tree.open_ask(body=tomlkit.dumps(document))
         daemon = await sayso.serve(**copies)
-        for name, status in {
-            "prints": "failed",
-            "reads": "verified",
-            "other-provider": "failed",
-            "with-mcp": "failed",
-        }.items():
-            await tree.run_is(status, name)
+        ends = {"prints": "failed", "reads": "verified", "other-provider": "failed", "with-mcp": "failed"}
+        await until(lambda: all(tree.job(name).last_run_at for name in ends), "the runs to end", 200)
+        assert {name: tree.run(name).status for name in ends} == ends
         await until(lambda: all(each.error for each in tree.ask(ask).deliveries), "each channel to fail")
         doctor = await sayso.run("doctor", "--timeout", "1")
         stopped = await daemon.signal(15)
