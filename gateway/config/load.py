@@ -134,7 +134,7 @@ def _secrets_in(value: object) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
         yield from passwords_in(value.get_secret_value())
-    elif isinstance(value, str):
+    elif isinstance(value, str) and len(value.split()) == 1:  # In a prompt, a URL is only an example.
         yield from passwords_in(value)
     elif isinstance(value, list):
         for item in value:
