@@ -2,31 +2,35 @@
 
 import asyncio
 import os
+import time
 from pathlib import Path
 from statistics import median
 
 import psutil
+from aiohttp import ClientSession
 
 from benchmarks.engines.driver import Unsound
 from benchmarks.multiplying import rows_in, with_parked_runs
 from benchmarks.programs import daemon
 from benchmarks.report import Ratio, Table, ms, verdict
-from benchmarks.stores import open_app
+from benchmarks.stores import admin_headers, open_app
 from operator_api.service.host import DEFAULT_TICK
 
 
 async def measure(folder: Path, quick: bool) -> list[Table]:
     count, starts, idle_seconds = (2000, 1, 3.0) if quick else (100_000, 5, DEFAULT_TICK + 1)
     empty, full = folder / "empty", folder / "full"
-    open_app(empty).store.close()
     await with_parked_runs(full, count)
+    headers = {}
+    for each in (empty, full):
+        with open_app(each) as app:
+            headers[each] = admin_headers(app)
     os.sync()
 
     start_up: dict[Path, list[float]] = {empty: [], full: []}
     for _ in range(starts):
         for each, samples in start_up.items():
-            async with daemon(each) as started:
-                samples.append(started.started_in)
+            samples.append(await _until_it_takes_an_ask(each, headers[each]))
     async with daemon(empty) as one, daemon(full) as other:
         (cpu_without, memory_without), (cpu, memory) = await asyncio.gather(
             _idling(one.pid, idle_seconds), _idling(other.pid, idle_seconds)
@@ -52,6 +56,17 @@ async def measure(folder: Path, quick: bool) -> list[Table]:
         ),
     ]
     return [Table("Parked runs", ("Measure", "None", f"{count:,}", "Compared", "Target", ""), rows)]
+
+
+async def _until_it_takes_an_ask(folder: Path, headers: dict[str, str]) -> float:
+    """It may listen while work from its start still holds up the store."""
+    started = time.perf_counter()
+    async with (
+        daemon(folder) as sayso,
+        ClientSession(sayso.url, headers=headers, raise_for_status=True) as http,
+    ):
+        await http.post("/v1/asks", json={"kind": "approval", "title": "Are you there?"})
+        return time.perf_counter() - started
 
 
 async def _idling(pid: int, seconds: float) -> tuple[float, float]:

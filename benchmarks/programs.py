@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import sys
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -23,12 +22,10 @@ ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR") if 
 class Daemon:
     pid: int
     url: str
-    started_in: float
 
 
 @asynccontextmanager
 async def daemon(folder: Path) -> AsyncIterator[Daemon]:
-    started = time.perf_counter()
     process = await asyncio.create_subprocess_exec(
         SAYSO,
         "serve",
@@ -45,7 +42,7 @@ async def daemon(folder: Path) -> AsyncIterator[Daemon]:
         said += line.decode()
     rest_of_log = asyncio.create_task(process.communicate())
     try:
-        yield Daemon(process.pid, listening[1], time.perf_counter() - started)
+        yield Daemon(process.pid, listening[1])
     finally:
         if process.returncode is None:
             process.terminate()
