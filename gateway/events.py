@@ -12,6 +12,8 @@ from gateway.store import Prepared, Row, Store, Tx
 from gateway.store.changes import wait_for
 from gateway.tables import events
 
+_AT_ONCE = 200
+
 TYPES = (
     *(f"ask.{what}" for what in ("created", "approved", "rejected", "answered", "expired", "cancelled")),
     *(f"ask.{what}" for what in ("voted", "extended", "reminded", "escalated")),
@@ -40,6 +42,9 @@ class _Recorded(NamedTuple):
 _APPEND = Prepared(
     events.insert().values({name: bindparam(name) for name in _Recorded._fields[1:]}).returning(events.c.id)
 )
+_AFTER = Prepared(
+    events.select().where(events.c.id > bindparam("id")).order_by(events.c.id).limit(bindparam("most"))
+)
 
 
 def record(tx: Tx, type: str, data: BaseModel) -> Row:
@@ -56,9 +61,8 @@ def get(tx: Tx, event_id: int) -> Event:
     return after(tx, event_id - 1, 1)[0]
 
 
-def after(tx: Tx, event_id: int, limit: int = 200) -> list[Event]:
-    query = events.select().where(events.c.id > event_id).order_by(events.c.id).limit(limit)
-    return [Event(**row._asdict()) for row in tx.rows(query)]
+def after(tx: Tx, event_id: int, limit: int = _AT_ONCE) -> list[Event]:
+    return [Event(**row._asdict()) for row in tx.run(_AFTER, id=event_id, most=limit)]
 
 
 def latest_id(tx: Tx) -> int:
@@ -75,7 +79,7 @@ async def follow(
         if batch:
             event_id = batch[-1].id
             yield batch
-        else:
+        if len(batch) < _AT_ONCE:
             await wait_for(changed, heartbeat)
             if not changed.is_set():
                 yield []
