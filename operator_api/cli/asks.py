@@ -9,7 +9,8 @@ from gateway.asks.models import Ask, AskQuery, MoreTime, Response
 from gateway.delivery import wording
 from gateway.fields import validated
 from gateway.people import OPERATOR
-from operator_api.cli import display, output
+from operator_api.cli import output
+from operator_api.cli.display.asks import print_ask, print_asks
 from operator_api.cli.local import collect, decider, open_app
 from operator_api.cli.options import As, Json, Limit, commands
 
@@ -32,7 +33,7 @@ def list_asks(
     if json:
         output.print_json(asks)
     else:
-        display.asks(asks)
+        print_asks(asks)
 
 
 @cli.command()
@@ -43,7 +44,7 @@ def show(ctx: typer.Context, ask_id: AskId, json: Json = False) -> None:
     if json:
         output.print_json(ask)
     else:
-        display.ask(ask)
+        print_ask(ask)
 
 
 @cli.command()

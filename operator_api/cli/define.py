@@ -14,7 +14,8 @@ from gateway.fields import validated
 from gateway.people import OPERATOR
 from gateway.text import listed
 from operator_api.app import App
-from operator_api.cli import display, output
+from operator_api.cli import output
+from operator_api.cli.display.jobs import print_change
 from operator_api.cli.local import decider, open_app, refuse_inside_a_run
 from operator_api.cli.options import As, JobName, Json, Zone
 from scheduler import task_files, views
@@ -91,7 +92,7 @@ def define(
         output.note(f"warning: {format_instant(job.schedule.at)} is in the past, so the job is due at once")
     if job.backend:
         _note_backend(app, job)
-    display.job_changed(app, job, "Added" if adding else "Updated", json)
+    print_change(app, job, "Added" if adding else "Updated", json)
 
 
 def edit(ctx: typer.Context, name: JobName) -> None:
@@ -104,9 +105,8 @@ def edit(ctx: typer.Context, name: JobName) -> None:
     file = job.file or task_files.default_for(job.name)
     task_files.create_if_missing(file, job.name, app.config)
     editor = os.environ.get("EDITOR") or os.environ.get("VISUAL") or "vi"
-    if subprocess.run(
-        f"{editor} {shlex.quote(str(app.config.worktree / file))}", shell=True, check=False
-    ).returncode:
+    command = f"{editor} {shlex.quote(str(app.config.worktree / file))}"
+    if subprocess.run(command, shell=True, check=False).returncode:
         raise SaysoError(f"the editor ({editor}) failed; set $EDITOR, or edit {file} yourself")
     if not job.file:
         app.store.write_now(app.jobs.update, job.name, JobUpdate(file=file))

@@ -24,7 +24,7 @@ from gateway.people import OPERATOR, Actor
 from gateway.store import Tx
 from gateway.text import visible
 from operator_api.app import App, read_config
-from operator_api.cli import display
+from operator_api.cli.display.runs import print_run
 from operator_api.cli.options import commands
 from operator_api.web import addresses, sign_ins
 from scheduler import views
@@ -91,7 +91,7 @@ class _Tour:
             self._tell("The run carries on. The build is replayed, not run again.")
             run = self._until(lambda run: False)
         print()
-        display.run(run, app.store.read_now(app.asks.of_run, run.id))
+        print_run(run, app.store.read_now(app.asks.of_run, run.id))
         self._tell("That is all of it. The README shows how to get the asks on your phone.")
         if sys.stdin.isatty():
             print(f"\nTo sign in, if you have not: {self._sign_in_url()}")

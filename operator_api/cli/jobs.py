@@ -14,14 +14,10 @@ from gateway.fields import PageQuery, validated
 from gateway.files import read_text, using_data_folder
 from gateway.people import OPERATOR
 from operator_api.app import App, read_config
-from operator_api.cli import define, display, output
-from operator_api.cli.local import (
-    collect,
-    decider,
-    end_leftovers,
-    open_app,
-    warn_without_daemon,
-)
+from operator_api.cli import define, output
+from operator_api.cli.display.jobs import print_change, print_job, print_jobs, print_statuses
+from operator_api.cli.display.progress import Progress
+from operator_api.cli.local import collect, decider, end_leftovers, open_app, warn_without_daemon
 from operator_api.cli.options import As, JobName, Json, Zone, commands
 from operator_api.cli.serve import serve
 from scheduler import memory, views
@@ -44,7 +40,7 @@ def list_jobs(ctx: typer.Context, json: Json = False) -> None:
     if json:
         output.print_json(jobs)
     else:
-        display.jobs(jobs)
+        print_jobs(jobs)
 
 
 @cli.command()
@@ -57,7 +53,7 @@ def status(
     if json:
         output.print_json(jobs[0] if name else jobs)
         return
-    display.job_statuses(jobs, app.store.clock())
+    print_statuses(jobs, app.store.clock())
     warn_without_daemon(app)
     for channel in app.store.read_now(health.overview, app.config.channels):
         if channel.problem:
@@ -72,12 +68,8 @@ def show(ctx: typer.Context, name: JobName, json: Json = False) -> None:
     if json:
         output.print_json(job)
     else:
-        remembered = (
-            None
-            if job.command or job.backend
-            else (memory.path_of(app.config, job.name), app.store.read_now(memory.read, app.config, job.name))
-        )
-        display.job(job, collect(app, views.run_page, RunQuery(job=job.name), _RECENT_RUNS), remembered)
+        history = collect(app, views.run_page, RunQuery(job=job.name), _RECENT_RUNS)
+        print_job(job, history, _memory_of(app, job))
 
 
 @cli.command("memory")
@@ -99,25 +91,24 @@ def job_memory(
 def approve(ctx: typer.Context, name: JobName, person: As = None, json: Json = False) -> None:
     """Switch a job on. With --require-approval, also approve its waiting run, or else its next one."""
     app = open_app(ctx)
-    display.job_changed(
-        app, app.store.write_now(app.jobs.approve, name, decider(app, person)), "Approved", json
-    )
+    job = app.store.write_now(app.jobs.approve, name, decider(app, person))
+    print_change(app, job, "Approved", json)
 
 
 @cli.command()
 def reject(ctx: typer.Context, name: JobName, person: As = None, json: Json = False) -> None:
     """Send a job back to proposed, and disable it."""
     app = open_app(ctx)
-    display.job_changed(
-        app, app.store.write_now(app.jobs.reject, name, decider(app, person)), "Rejected", json
-    )
+    job = app.store.write_now(app.jobs.reject, name, decider(app, person))
+    print_change(app, job, "Rejected", json)
 
 
 @cli.command()
 def enable(ctx: typer.Context, name: JobName, json: Json = False) -> None:
     """Let a job's schedule fire."""
     app = open_app(ctx)
-    display.job_changed(app, app.store.write_now(app.jobs.enable, name, decider(app)), "Enabled", json)
+    job = app.store.write_now(app.jobs.enable, name, decider(app))
+    print_change(app, job, "Enabled", json)
 
 
 @cli.command("stop", help="The same as disable.")
@@ -125,7 +116,8 @@ def enable(ctx: typer.Context, name: JobName, json: Json = False) -> None:
 def disable(ctx: typer.Context, name: JobName, json: Json = False) -> None:
     """Start no more runs or retries. An attempt that is under way may finish."""
     app = open_app(ctx)
-    display.job_changed(app, app.store.write_now(app.jobs.disable, name, OPERATOR), "Disabled", json)
+    job = app.store.write_now(app.jobs.disable, name, OPERATOR)
+    print_change(app, job, "Disabled", json)
 
 
 @cli.command()
@@ -156,9 +148,8 @@ def run(
 ) -> None:
     """Run a job now, and stay until it ends. This counts as your approval."""
     app = open_app(ctx)
-    queued = app.store.write_now(
-        app.jobs.run_now, name, decider(app, person), RunRequest(retry=not no_retry, verbose=verbose)
-    )
+    request = RunRequest(retry=not no_retry, verbose=verbose)
+    queued = app.store.write_now(app.jobs.run_now, name, decider(app, person), request)
     if detach:
         if json:
             output.print_json(queued)
@@ -170,9 +161,8 @@ def run(
     from operator_api.service import daemon, logs  # the other commands have no use for a server
 
     logs.start_logging(app.config.secrets, quiet=True)
-    last = asyncio.run(
-        daemon.see_through(app, queued.id, display.Progress(app, verbose=verbose and not json))
-    )
+    progress = Progress(app, verbose=verbose and not json)
+    last = asyncio.run(daemon.see_through(app, queued.id, progress))
     if json:
         output.print_json(last)
     elif last.finished_at and last.output and not verbose:
@@ -204,6 +194,12 @@ def next_times(
 
 
 cli.command("daemon", help="The same as `sayso serve`.")(serve)
+
+
+def _memory_of(app: App, job: Job) -> tuple[Path | None, str] | None:
+    if job.command or job.backend:
+        return None
+    return memory.path_of(app.config, job.name), app.store.read_now(memory.read, app.config, job.name)
 
 
 def _local(instant: datetime, zone: str) -> str:

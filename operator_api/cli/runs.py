@@ -11,11 +11,12 @@ from pydantic_core import from_json
 from gateway.errors import Invalid
 from gateway.fields import validated
 from gateway.people import OPERATOR
-from operator_api.cli import display, output
+from operator_api.cli import output
 from operator_api.cli.client import Client
+from operator_api.cli.display.runs import print_run, print_runs
+from operator_api.cli.display.transcripts import LogPrinter
 from operator_api.cli.local import collect, end_leftovers, open_app
 from operator_api.cli.options import Json, Limit, commands
-from operator_api.cli.transcripts import LogPrinter
 from scheduler import sessions, views
 from scheduler.models import RunQuery, RunUpdate
 
@@ -43,7 +44,7 @@ def list_runs(
     if json:
         output.print_json(runs)
     else:
-        display.runs(runs)
+        print_runs(runs)
         if len(runs) == limit:
             output.note(f"For older runs, add: --before {runs[-1].id}")
 
@@ -56,7 +57,7 @@ def show(ctx: typer.Context, run_id: RunId, json: Json = False) -> None:
     if json:
         output.print_json(run)
     else:
-        display.run(run, app.store.read_now(app.asks.of_run, run.id))
+        print_run(run, app.store.read_now(app.asks.of_run, run.id))
 
 
 @cli.command()

@@ -6,9 +6,9 @@ import typer
 
 from gateway.fields import PageQuery
 from operator_api.cli import output
+from operator_api.cli.display.transcripts import as_markdown
 from operator_api.cli.local import collect, open_app
 from operator_api.cli.options import Json, Limit, commands
-from operator_api.cli.transcripts import as_markdown
 from scheduler import sessions
 
 cli = commands("Read what runs did, in full.")

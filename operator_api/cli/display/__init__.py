@@ -1,0 +1,1 @@
+"""Jobs, runs, asks and sessions as people read them at a terminal."""
