@@ -48,9 +48,9 @@ def _messages(tx: Tx, since: datetime | None) -> Iterator[dict[str, Any]]:
         deliveries.c.ask_id.is_not(None),
         deliveries.c.sent_at.is_not(None),
     )
-    for row in tx.connection.execute(
-        (sent.where(deliveries.c.sent_at >= since) if since else sent).order_by(deliveries.c.sent_at)
-    ):
+    if since:
+        sent = sent.where(deliveries.c.sent_at >= since)
+    for row in tx.connection.execute(sent.order_by(deliveries.c.sent_at)):
         yield {
             "at": row.sent_at,
             "action": _MESSAGES[row.purpose],

@@ -74,22 +74,25 @@ def notice_for(event: Event) -> Notice:
 
 def in_one_line(event: Event) -> str:
     data = event.data
-    decided = (
-        event.type in ("ask.voted", "ask.approved", "ask.rejected", "ask.answered") and data["decisions"]
-    )
-    decider = (decided or (event.type == "ask.extended" and data["extensions"]) or [data])[-1]
-    by = decider.get("person") and "channel" in decider and f"by {decider['person']} via {decider['channel']}"
+    by = _by_whom(event)
     subject = (data.get("id"), data.get("job"), data.get("name"), data.get("title"))
     parts = (*subject, by, data.get("reason"), data.get("error"), data.get("problem"))
     return " · ".join(one_line(part, 200) for part in parts if part)
 
 
+def _by_whom(event: Event) -> str | None:
+    act = event.data
+    if event.type in ("ask.voted", "ask.approved", "ask.rejected", "ask.answered") and act["decisions"]:
+        act = act["decisions"][-1]
+    elif event.type == "ask.extended" and act["extensions"]:
+        act = act["extensions"][-1]
+    return f"by {act['person']} via {act['channel']}" if act.get("person") and "channel" in act else None
+
+
 def _about_run(sign: str, run: Run) -> Notice:
-    took = (
-        run.started_at
-        and run.finished_at
-        and format_duration((run.finished_at - run.started_at).total_seconds())
-    )
+    took = None
+    if run.started_at and run.finished_at:
+        took = format_duration((run.finished_at - run.started_at).total_seconds())
     facts = {"Duration": took, "Attempts": run.attempts, "Reason": run.reason, "Run": run.id}
     return Notice(f"{sign} {run.job} {run.status}", _filled(facts), clip(run.output.strip(), _EXCERPT))
 

@@ -88,10 +88,9 @@ def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
 def _subject(step: Row, stretch: Stretch) -> str:
     if step.name == WHOLE_TURN:
         return "the agent's work"
-    is_named_step = stretch.plan.definition.command and step.name != _WHOLE_COMMAND
-    return (
-        f"step {clip(step.name, 200)!r}" if is_named_step else "a command" if not step.name else "a tool call"
-    )
+    if step.name == _WHOLE_COMMAND:
+        return "a command"
+    return f"step {clip(step.name, 200)!r}" if stretch.plan.definition.command else "a tool call"
 
 
 def _question(step: Row, stretch: Stretch) -> AskRequest:

@@ -42,9 +42,8 @@ class Progress:
             reported_end=update.finish or run.reported_end,
         )
         events.record(tx, "run.updated", views.run_view(tx, run))
-        if (
-            run.reported_end and run.token_hash is None
-        ):  # Else the worker does this, when its process has ended.
+        # While the run has a process, the worker ends it once that has exited.
+        if run.reported_end and run.token_hash is None:
             self._runs.end_as_reported(tx, run)
         return views.get_run(tx, run.id)
 

@@ -26,18 +26,14 @@ class Proposals:
         if job.proposal_ask and job.proposal_digest == _digest(job, plan):
             return self._asks.get(tx, job.proposal_ask)
         self.withdraw(tx, job, "the job was changed")
-        gate = (
-            "Each run will ask again."
-            if plan.definition.require_approval
-            else "It will run without asking again."
-        )
+        asks_again = plan.definition.require_approval
+        gate = "Each run will ask again." if asks_again else "It will run without asking again."
         origin = f"Written by an agent, with the {job.author}.\n" if job.author else ""
         body = f"{origin}Schedule: {views.schedule_of(job)}\n{gate}\n\n{plan.describe()}"
         fields = {"kind": "approval", "title": f"Switch on the job {job.name}?", "body": body}
         request = validated(AskRequest, fields | {"policy": plan.definition.policy})
-        ask = self._asks.open(
-            tx, request, Requester(_requester(job), f"job {job.name}", person=job.defined_by)
-        )
+        requester = Requester(_requester(job), f"job {job.name}", person=job.defined_by)
+        ask = self._asks.open(tx, request, requester)
         tx.update(jobs, jobs.c.seq == job.seq, proposal_ask=ask.id, proposal_digest=_digest(job, plan))
         return ask
 
@@ -77,6 +73,5 @@ def _requester(job: Row) -> str:
 
 
 def _digest(job: Row, plan: Plan) -> str:
-    return hashlib.sha256(
-        f"{plan.digest()} {views.schedule_of(job).model_dump_json(exclude_defaults=True)}".encode()
-    ).hexdigest()
+    schedule = views.schedule_of(job).model_dump_json(exclude_defaults=True)
+    return hashlib.sha256(f"{plan.digest()} {schedule}".encode()).hexdigest()

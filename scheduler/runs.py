@@ -87,9 +87,8 @@ class Runs:
                 raise Invalid(f"the task file is still the template; fill it in: sayso jobs edit {job.name}")
             has_yes = bool(run.approved_by) and run.digest == plan.digest()
             new_model = self._unapproved_model(job, plan)
-            if (
-                new_model and has_yes and run.approval_ask
-            ):  # They were shown the model, so it holds for the job.
+            if new_model and has_yes and run.approval_ask:
+                # They were shown the model, so it holds for the job.
                 tx.set(jobs, {"seq": job.seq}, approved_model=new_model)
                 new_model = None
             if not new_model and (has_yes or not plan.definition.require_approval):
@@ -137,11 +136,9 @@ class Runs:
             raise Invalid(
                 f"the task is too long to show to an approver; keep it under {MAX_BODY:,} characters"
             )
-        title = (
-            f"Run {run.job}, and let it use the model {new_model} from now on?"
-            if new_model
-            else f"Run {run.job}?"
-        )
+        title = f"Run {run.job}?"
+        if new_model:
+            title = f"Run {run.job}, and let it use the model {new_model} from now on?"
         if run.approved_by and run.digest != plan.digest():
             title += " It has changed since it was approved."
         request = AskRequest(kind="approval", title=title, body=body, policy=plan.definition.policy)

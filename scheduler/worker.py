@@ -66,9 +66,8 @@ class Worker:
         try:
             runner = await self.runner_for(context)
         except ImportError as error:
-            return Failed(
-                f"the agent's libraries cannot be loaded ({error}); reinstall Sayso", retryable=False
-            ), 0
+            reason = f"the agent's libraries cannot be loaded ({error}); reinstall Sayso"
+            return Failed(reason, retryable=False), 0
         started = time.monotonic()
         outcome = await _unless(stop, self._work(runner, context, claim)) or Interrupted(context.shell.output)
         worked = time.monotonic() - started

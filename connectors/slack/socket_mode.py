@@ -84,8 +84,7 @@ class SocketMode:
             AsyncBoltRequest(mode="socket_mode", body=envelope["payload"])
         )
         if response.status < 500:  # With no ack, Slack sends it again.
-            payload = (
-                {"payload": json.loads(response.body)} if response.status == 200 and response.body else {}
-            )
+            has_reply = response.status == 200 and response.body
+            payload = {"payload": json.loads(response.body)} if has_reply else {}
             with suppress(*SLACK_ERRORS):
                 await socket.send_json({"envelope_id": envelope["envelope_id"], **payload})

@@ -43,10 +43,9 @@ async def _unreachable(bot: Bot, chat: int) -> Finding | None:
         remedy = f'Write "telegram:{moved.new_chat_id}" in the config'
         return warning(_CHECK, f"the group {chat} has become a supergroup", remedy)
     except (BadRequest, Forbidden) as error:
-        remedy = (
-            f"Have them open @{bot.username} and press Start, or run `sayso pair telegram NAME`"
-            if chat > 0
-            else f"Add @{bot.username} to the group, or correct its id"
-        )
+        if chat > 0:
+            remedy = f"Have them open @{bot.username} and press Start, or run `sayso pair telegram NAME`"
+        else:
+            remedy = f"Add @{bot.username} to the group, or correct its id"
         return failed(_CHECK, f"the bot cannot reach {chat}: {error.message}", remedy)
     return None

@@ -33,9 +33,8 @@ class Invitation(View):
 def invite(tx: Tx, person: str, seconds: float) -> tuple[str, Invitation]:
     """Gives the code too, which is not to be had again. The person's earlier links stop working."""
     for earlier in _invitations(tx):
-        if canonical(earlier.person) == canonical(person) or earlier.expires_at < tx.after(
-            -_KEPT_AFTER_EXPIRY
-        ):
+        long_expired = earlier.expires_at < tx.after(-_KEPT_AFTER_EXPIRY)
+        if long_expired or canonical(earlier.person) == canonical(person):
             withdraw(tx, earlier.key)
     code = new_key()
     invitation = Invitation(key=_key_of(code), person=person, expires_at=tx.after(seconds))

@@ -63,9 +63,8 @@ class Asks:
         if key is not None and (earlier := self.repeat(tx, request, requester, key)):
             return earlier
         quota.require_room(tx, requester, self._limits)
-        values = opening.requested(
-            tx, request, requester, self._directory.policy(request.policy), self._secrets
-        )
+        policy = self._directory.policy(request.policy)
+        values = opening.requested(tx, request, requester, policy, self._secrets)
         return self._insert(tx, values | {"idempotency_key": key})
 
     def repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:
@@ -98,9 +97,8 @@ class Asks:
         return ask
 
     def refuse(self, tx: Tx, ask_id: str, actor: Actor, reason: str) -> None:
-        events.record(
-            tx, "ask.refused", Refused(id=ask_id, person=actor.person, channel=actor.channel, reason=reason)
-        )
+        refusal = Refused(id=ask_id, person=actor.person, channel=actor.channel, reason=reason)
+        events.record(tx, "ask.refused", refusal)
 
     def respond(self, tx: Tx, ask_id: str, actor: Actor, said: Utterance) -> Ask:
         """The ask as it then stands, which may be open still; after an edit, it may be its successor."""
@@ -177,10 +175,8 @@ class Asks:
 
     def waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> list[str]:
         """The ids of the open asks that lack this actor's say, oldest first."""
-        query = (
-            select(asks.c.id, *_WHO_DECIDES).where(_without_the_say_of(actor, policies)).order_by(asks.c.seq)
-        )
-        return [row.id for row in tx.rows(query) if self._is_for(actor, row)]
+        query = select(asks.c.id, *_WHO_DECIDES).where(_without_the_say_of(actor, policies))
+        return [row.id for row in tx.rows(query.order_by(asks.c.seq)) if self._is_for(actor, row)]
 
     def count_waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> int:
         query = select(func.count().label("alike"), *_WHO_DECIDES).where(_without_the_say_of(actor, policies))

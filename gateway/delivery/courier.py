@@ -62,10 +62,10 @@ class Courier:
         """Returns once all that is due has been tried."""
         while True:
             changed = self._store.changes.next()
-            if not self._busy and all(
-                due > self._store.clock() for due in (await self._idle_lanes()).values()
-            ):
-                return
+            if not self._busy:
+                lanes = await self._idle_lanes()
+                if all(due > self._store.clock() for due in lanes.values()):
+                    return
             await changed.wait()
 
     async def _idle_lanes(self) -> dict[Lane, datetime]:

@@ -195,9 +195,7 @@ class Inbox:
         )
 
     def _is_new(self, tx: Tx, incoming: Incoming) -> bool:
-        if tx.row(
-            receipts.select().where(receipts.c.channel == self._channel, receipts.c.key == incoming.key)
-        ):
+        if tx.find(receipts, channel=self._channel, key=incoming.key):
             return False
         tx.delete(receipts, receipts.c.at < tx.after(-_REMEMBER_SECONDS))
         tx.insert(receipts, channel=self._channel, key=incoming.key, at=tx.now)

@@ -15,9 +15,8 @@ def recall(tx: Tx, channel: str, name: str) -> Any:
 
 
 def remember(tx: Tx, channel: str, name: str, value: Any) -> None:
-    if not tx.update(
-        channel_state, channel_state.c.channel == channel, channel_state.c.name == name, value=value
-    ):
+    same = (channel_state.c.channel == channel, channel_state.c.name == name)
+    if not tx.update(channel_state, *same, value=value):
         tx.insert(channel_state, channel=channel, name=name, value=value)
 
 

@@ -127,9 +127,9 @@ def _ask(
 
 def _next_steps(config: Config) -> dict[str, str]:
     (person,) = config.directory.people
-    steps = (
-        {f"pair telegram {person}": "Scan a code with your phone"} if "telegram" in config.channels else {}
-    )
+    steps: dict[str, str] = {}
+    if "telegram" in config.channels:
+        steps[f"pair telegram {person}"] = "Scan a code with your phone"
     steps |= {
         "doctor": "Check the set-up",
         _FIRST_JOB: "Add a job that needs a yes",

@@ -35,9 +35,8 @@ def replio(
     else:
         rows = [(item.kind, item.name, item.result, "\n".join(item.notes)) for item in report]
         output.print_table(("Kind", "Name", "Result", "Notes"), rows)
-        output.say(
-            "\nThis was a dry run, so nothing has changed."
-            if dry_run
-            else "\nStop replio before `sayso serve`."
-        )
+        if dry_run:
+            output.say("\nThis was a dry run, so nothing has changed.")
+        else:
+            output.say("\nStop replio before `sayso serve`.")
     raise typer.Exit(any(item.result == "skipped" and item.kind != "config" for item in report))

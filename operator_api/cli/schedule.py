@@ -59,15 +59,8 @@ def cron(
     json: Json = False,
 ) -> None:
     """Send it again and again."""
-    _add(
-        ctx,
-        sender,
-        json,
-        person=person,
-        text=text,
-        ack=ack,
-        schedule={"cron": expression, "timezone": timezone},
-    )
+    schedule = {"cron": expression, "timezone": timezone}
+    _add(ctx, sender, json, person=person, text=text, ack=ack, schedule=schedule)
 
 
 @cli.command("list")

@@ -24,9 +24,8 @@ class EventTally:
         with self._counting:
             latest = max(self._counted_to, latest_id(tx))
             new = (events.c.id > self._counted_to, events.c.id <= latest)
-            for kind, count in tx.rows(
-                select(events.c.type, func.count()).where(*new).group_by(events.c.type)
-            ):
+            counted = select(events.c.type, func.count()).where(*new).group_by(events.c.type)
+            for kind, count in tx.rows(counted):
                 self._counts[kind] += count
             self._counted_to = latest
             return self._counts.copy()

@@ -44,11 +44,8 @@ class Registrar:
                 write_account, self._reloader.path, invitation.person, CHANNEL, claim.account
             )
         except SaysoError as error:
-            cause = (
-                "this account belongs to someone else here"
-                if isinstance(error, Conflict)
-                else "Sayso cannot save it"
-            )
+            taken = isinstance(error, Conflict)
+            cause = "this account belongs to someone else here" if taken else "Sayso cannot save it"
             await self._inbox.reply(claim, f"You were not paired: {cause}. Ask whoever sent you the link.")
             return self._app.config.secrets.redact(str(error))
         await self._inbox.reply(

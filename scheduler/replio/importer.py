@@ -193,9 +193,8 @@ class Importer:
             # Where it was, since a file of that name in our worktree would be some other task.
             return task_files.portable(str(theirs), self.config)
         in_our_worktree = theirs.is_relative_to(self.config.worktree.resolve())
-        if Path(job.task_file or "").is_absolute() or (
-            in_our_worktree and not theirs.is_relative_to(self.source.folder)
-        ):
+        stays_put = in_our_worktree and not theirs.is_relative_to(self.source.folder)
+        if stays_put or Path(job.task_file or "").is_absolute():
             return str(theirs.relative_to(self.config.worktree.resolve()) if in_our_worktree else theirs)
         ours, text = task_files.default_for(job.name), read_text(theirs)
         if (self.config.worktree / ours).exists() and read_text(self.config.worktree / ours) != text:
@@ -217,12 +216,8 @@ class Importer:
         if self.asks.repeat(tx, request, _IMPORTER, key):
             return Item(kind="ask", name=name, result="exists", notes=[])
         self.asks.open(tx, request, _IMPORTER, key)
-        return Item(
-            kind="ask",
-            name=name,
-            result="imported",
-            notes=["its run has ended, so the answer resumes nothing"],
-        )
+        caveat = "its run has ended, so the answer resumes nothing"
+        return Item(kind="ask", name=name, result="imported", notes=[caveat])
 
     def _advice(self, settings: Settings) -> list[str]:
         notes = [
@@ -234,10 +229,9 @@ class Importer:
             )
         if os.path.isfile(self.source.worktree / settings.project_instructions):  # noqa: PTH113
             notes.append(f"{settings.project_instructions} is not given to the model; name it in the tasks")
-        return [
-            *notes,
-            *(["report.webhook is not carried; add a [webhooks.NAME] table"] if settings.webhook else []),
-        ]
+        if settings.webhook:
+            notes.append("report.webhook is not carried; add a [webhooks.NAME] table")
+        return notes
 
     def _write_files(self) -> None:
         try:
@@ -270,11 +264,9 @@ def _schedule(job: SourceJob, now: datetime, notes: list[str]) -> Schedule:
 
 def _next_run(job: SourceJob, schedule: Schedule, now: datetime) -> datetime | None:
     """A time that passed while nothing was running is not made up."""
-    return (
-        job.next_run_at
-        if schedule.interval and job.next_run_at and job.next_run_at > now
-        else schedule.next_after(now)
-    )
+    if schedule.interval and job.next_run_at and job.next_run_at > now:
+        return job.next_run_at
+    return schedule.next_after(now)
 
 
 def _stays_enabled(job: SourceJob, notes: list[str]) -> bool:

@@ -24,11 +24,9 @@ class _Record(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_means_not_set(cls, given: object) -> object:
-        return (
-            {key: value for key, value in given.items() if value not in ("", None)}
-            if isinstance(given, dict)
-            else given
-        )
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value not in ("", None)}
 
 
 class Role(_Record):

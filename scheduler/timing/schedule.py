@@ -59,9 +59,9 @@ class Schedule(View):
     def __str__(self) -> str:
         if self.at:
             return f"once at {format_instant(self.at)}"
-        return (
-            f"every {format_duration(self.interval)}" if self.interval else f"{self.cron} ({self.timezone})"
-        )
+        if self.interval:
+            return f"every {format_duration(self.interval)}"
+        return f"{self.cron} ({self.timezone})"
 
 
 class ScheduleRequest(Input):

@@ -17,9 +17,8 @@ def objection(mail: Message, sender: str, trusted_server: str) -> str | None:
         return f"it has no Authentication-Results from {trusted_server}"
     domain = sender.rpartition("@")[2]
     verdicts = [dict(pairs) for result in results if (pairs := _PAIR.findall(result))]
-    if any(verdict.get("dmarc") == "fail" for verdict in verdicts) or not any(
-        _vouches(v, domain) for v in verdicts
-    ):
+    dmarc_failed = any(verdict.get("dmarc") == "fail" for verdict in verdicts)
+    if dmarc_failed or not any(_vouches(verdict, domain) for verdict in verdicts):
         return f"{trusted_server} found no DMARC, DKIM or SPF pass for {domain}"
     return None
 

@@ -30,9 +30,8 @@ def _inline_text_parts(part: Message, prefer: str) -> Iterator[Message]:
         ]
         if part.get_content_subtype() == "alternative":
             usable = [parts for parts in children if parts]
-            children = [parts for parts in usable if parts[0].get_content_subtype() == prefer][:1] or usable[
-                :1
-            ]
+            preferred = [parts for parts in usable if parts[0].get_content_subtype() == prefer]
+            children = (preferred or usable)[:1]
         for parts in children:
             yield from parts
 

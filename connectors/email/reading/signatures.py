@@ -52,11 +52,9 @@ def _without_notices(passage: list[str]) -> list[str]:
 
 
 def _is_notice(text: str) -> bool:
-    if not (
-        len(text) > 80 and phrases.NOTICE_START.match(text[:_LONGEST_LINE]) and phrases.SECRECY.search(text)
-    ):
+    if len(text) <= 80 or not phrases.NOTICE_START.match(text[:_LONGEST_LINE]):
         return False
-    if phrases.ABOUT_THE_ASK.search(text):
+    if not phrases.SECRECY.search(text) or phrases.ABOUT_THE_ASK.search(text):
         return False
     sentences = re.split(r"(?<=[.!?])\s+", text)
     return all(

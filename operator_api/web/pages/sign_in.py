@@ -28,9 +28,8 @@ def sign_in(tx: Tx, visit: Visit) -> web.Response:
     session = sign_ins.redeem(tx, config.directory, visit["secret"])
     if session is None:
         raise Unauthenticated(_SPENT)
-    if earlier := sign_ins.find(
-        tx, config.directory, "session", guards.session_secret(visit.request, config)
-    ):
+    earlier_secret = guards.session_secret(visit.request, config)
+    if earlier := sign_ins.find(tx, config.directory, "session", earlier_secret):
         sign_ins.end(tx, earlier)
     return _home(visit, session)
 

@@ -102,8 +102,6 @@ def _ending(run: Row) -> str:
 
 def _turn_of(context: Context) -> Turn | None:
     plan, settings = context.stretch.plan, context.config.agent
-    return (
-        Turn(context, settings, plan.agent, plan.instructions, plan.prompt)
-        if settings and plan.agent
-        else None
-    )
+    if settings and plan.agent:
+        return Turn(context, settings, plan.agent, plan.instructions, plan.prompt)
+    return None

@@ -43,9 +43,8 @@ def record_request(tx: Tx, turn: Turn, request: ModelRequest, earlier: list[Mode
         place = {"agent": turn.name, "key": f"{turn.name}:request:{''.join(answered[-1:])}:{position}"}
         match part:
             case UserPromptPart():
-                append(
-                    tx, "user", str(part.content), agent=turn.name, key=f"{place['key']}:{part.content!r:.40}"
-                )
+                key = f"{place['key']}:{part.content!r:.40}"
+                append(tx, "user", str(part.content), agent=turn.name, key=key)
             case ToolReturnPart():
                 append(tx, "tool_result", part.model_response_str(), tool=part.tool_name, **place)
             case RetryPromptPart():
@@ -62,7 +61,6 @@ def check_limits(tx: Tx, turn: Turn) -> None:
     job, used = turn.context.stretch.plan.definition, usage.of(tx, turn.context.stretch)
     if used.requests >= (most := job.max_requests or turn.settings.max_requests):
         raise UsageLimitExceeded(f"the run has used its {most} requests; raise --max-requests")
-    if (
-        limit := job.max_tokens or turn.settings.max_tokens
-    ) and used.input_tokens + used.output_tokens >= limit:
+    limit = job.max_tokens or turn.settings.max_tokens
+    if limit and used.input_tokens + used.output_tokens >= limit:
         raise UsageLimitExceeded(f"the run has used its {limit} tokens; raise --max-tokens")

@@ -201,6 +201,6 @@ def _files_below(place: Path, config: Config) -> Iterator[Path]:
 
 def _some(lines: Iterator[str]) -> str:
     shown = list(islice(lines, _MOST_LINES + 1))
-    return (
-        "\n".join([*shown[:_MOST_LINES], *(["[more left out]"] if shown[_MOST_LINES:] else [])]) or "Nothing."
-    )
+    if len(shown) > _MOST_LINES:
+        shown[-1] = "[more left out]"
+    return "\n".join(shown) or "Nothing."

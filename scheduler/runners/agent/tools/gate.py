@@ -89,13 +89,10 @@ async def recorded(run: RunContext[Turn], work: Callable[[], Awaitable[str]]) ->
             status, text = 0, await work()
         except ToolFailed as refusal:
             status, text = _REFUSED, refusal.message
-        result = StepResult(
-            status, context.config.secrets.storable(_preface.get() + _shortened(text)).encode()
-        )
-        if (
-            await context.store.write_eventually(_finish, run.deps, name, run.tool_name or "", result)
-            == "wait"
-        ):
+        text = context.config.secrets.storable(_preface.get() + _shortened(text))
+        result = StepResult(status, text.encode())
+        then = await context.store.write_eventually(_finish, run.deps, name, run.tool_name or "", result)
+        if then == "wait":
             raise CallDeferred  # A command has itself called `sayso ask`.
     if result.truncated:
         return "This call was interrupted. A person said to treat it as done; its result is lost."
@@ -106,14 +103,10 @@ async def recorded(run: RunContext[Turn], work: Callable[[], Awaitable[str]]) ->
 
 async def begin_side_effect(run: RunContext[Turn], description: str) -> None:
     """Inside `recorded`. If the call is cut off after this, a person is asked before it runs again."""
-    context = run.deps.context
+    context, name = run.deps.context, call_name(run)
     shown = clip(context.config.secrets.storable(description), MAX_COMMAND)
-    if (
-        await context.store.write_eventually(
-            context.ledger.begin_step, context.stretch, call_name(run), shown
-        )
-        == "wait"
-    ):
+    then = await context.store.write_eventually(context.ledger.begin_step, context.stretch, name, shown)
+    if then == "wait":
         raise CallDeferred
 
 

@@ -64,11 +64,9 @@ class _Gated(WrapperToolset[Turn]):
                 result = await self.wrapped.call_tool(name, approved, ctx, tool)
             except ModelRetry as error:
                 raise ToolFailed(error.message) from None
-            return (
-                result
-                if isinstance(result, str)
-                else json.dumps(result, default=lambda part: f"<{type(part).__name__}>")
-            )
+            if isinstance(result, str):
+                return result
+            return json.dumps(result, default=lambda part: f"<{type(part).__name__}>")
 
         return await recorded(ctx, work)
 
