@@ -43,10 +43,7 @@ def revoke(
     grant = app.store.write_now(
         app.asks.grants.revoke, grant_id, decider(app, person) if person else OPERATOR
     )
-    if json:
-        output.print_json(grant)
-    else:
-        output.say(f"Revoked {grant.id}.")
+    output.report(grant, f"Revoked {grant.id}.", json)
 
 
 def _row(grant: Grant) -> tuple[object, ...]:

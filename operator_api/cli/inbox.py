@@ -37,10 +37,8 @@ def inbox(
     name = person or "the operator"
     if sign_out:
         ended = app.store.write_now(sign_ins.end_all, person)
-        if json:
-            output.print_json({"person": person, "signed_out": ended})
-        else:
-            output.say(f"Signed {name} out of {plural(ended, 'browser')}.")
+        done = f"Signed {name} out of {plural(ended, 'browser')}."
+        output.report({"person": person, "signed_out": ended}, done, json)
         return
     address = addresses.inbox_url(app.config, local=local)
     link = app.store.write_now(sign_ins.new_link, person)

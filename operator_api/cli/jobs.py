@@ -128,10 +128,7 @@ def remove(ctx: typer.Context, name: JobName, json: Json = False) -> None:
     job = app.store.write_now(app.jobs.remove, name, OPERATOR)
     if open_run:
         end_leftovers(app, open_run)
-    if json:
-        output.print_json(job)
-    else:
-        output.say(f"Removed {job.name}. Its runs stay: sayso runs list --job {job.name}")
+    output.report(job, f"Removed {job.name}. Its runs stay: sayso runs list --job {job.name}", json)
 
 
 @cli.command()
@@ -151,10 +148,7 @@ def run(
     request = RunRequest(retry=not no_retry, verbose=verbose)
     queued = app.store.write_now(app.jobs.run_now, name, decider(app, person), request)
     if detach:
-        if json:
-            output.print_json(queued)
-        else:
-            output.say(f"{queued.id} is {queued.status}.")
+        output.report(queued, f"{queued.id} is {queued.status}.", json)
         warn_without_daemon(app)
         return
 

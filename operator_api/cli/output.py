@@ -32,6 +32,14 @@ def say(text: str) -> None:
     print(visible(text), flush=True)
 
 
+def report(result: object, in_words: str, as_json: bool) -> None:
+    """What a command has done."""
+    if as_json:
+        print_json(result)
+    else:
+        say(in_words)
+
+
 def note(text: str) -> None:
     print(visible(text), file=sys.stderr, flush=True)
 

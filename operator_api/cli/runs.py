@@ -66,10 +66,7 @@ def cancel(ctx: typer.Context, run_id: RunId, json: Json = False) -> None:
     app = open_app(ctx)
     run = app.store.write_now(app.runs.cancel, run_id, OPERATOR)
     end_leftovers(app, run.id)
-    if json:
-        output.print_json(run)
-    else:
-        output.say(f"Cancelled {run.id}.")
+    output.report(run, f"Cancelled {run.id}.", json)
 
 
 @cli.command()

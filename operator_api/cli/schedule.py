@@ -85,10 +85,7 @@ def cancel(
     """Send it no more, and stop waiting for its acknowledgement."""
     app = open_app(ctx)
     reminder = app.store.write_now(app.reminders.cancel, reminder_id, OPERATOR)
-    if json:
-        output.print_json(reminder)
-    else:
-        output.say(f"Cancelled {reminder.id}.")
+    output.report(reminder, f"Cancelled {reminder.id}.", json)
 
 
 def _add(ctx: typer.Context, sender: str | None, json: bool, **fields: object) -> None:

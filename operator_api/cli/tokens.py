@@ -53,7 +53,4 @@ def list_tokens(ctx: typer.Context, json: Json = False) -> None:
 def revoke(ctx: typer.Context, name: str, json: Json = False) -> None:
     """Make a token stop working."""
     token = open_app(ctx).store.write_now(tokens.revoke, name)
-    if json:
-        output.print_json(token)
-    else:
-        output.say(f"Revoked {token.name}.")
+    output.report(token, f"Revoked {token.name}.", json)
