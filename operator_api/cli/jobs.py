@@ -77,6 +77,7 @@ def job_memory(
     ctx: typer.Context,
     name: JobName,
     file: Annotated[Path | None, typer.Option("--set", help="Replace it with this file's text.")] = None,
+    json: Json = False,
 ) -> None:
     """What an agent job remembers of its earlier runs."""
     app = open_app(ctx)
@@ -84,7 +85,11 @@ def job_memory(
     if file:
         with using_data_folder(app.config.data):
             app.store.write_now(memory.keep, app.config, job.name, read_text(file))
-    output.say(app.store.read_now(memory.read, app.config, job.name) or f"{job.name} remembers nothing.")
+    text = app.store.read_now(memory.read, app.config, job.name)
+    if json:
+        output.print_json({"job": job.name, "text": text})
+    else:
+        output.say(text or f"{job.name} remembers nothing.")
 
 
 @cli.command()

@@ -6,6 +6,7 @@ import pytest
 
 from gateway import events
 from gateway.people import Directory
+from tests.support.waiting import until
 from tests.support.worktree import ANA, telegram_table
 
 PUBLIC = "https://sayso.test"
@@ -19,6 +20,7 @@ async def linked(tree, visitor, telegram):
     )
     ask, holder = tree.open_ask(arguments={"command": "ls"}), await visitor()
     await telegram.message("Deploy?", ANA)
+    await until(lambda: tree.event_types("channel.up"))
     (sent,) = (fields["text"] for _, fields in telegram.calls if fields.get("chat_id") == str(ANA))
     return ask, holder, re.search(rf"{PUBLIC}(/a/[\w-]+)", sent)[1]
 
