@@ -6,6 +6,7 @@ import pytest
 
 from gateway import events
 from gateway.people import Directory
+from tests.support.waiting import until
 from tests.support.worktree import ANA, telegram_table
 
 PUBLIC = "https://sayso.test"
@@ -25,6 +26,7 @@ async def linked(tree, visitor, telegram):
 
 async def test_a_link_decides_as_its_person_and_opening_it_does_nothing(tree, linked):
     ask, holder, path = linked
+    await until(lambda: tree.event_types("channel.up"), "the last event of the start")
     before = tree.read(events.latest_id)
     await holder.request("HEAD", path)
     page = await holder.open(f"{path}?do=approve")
