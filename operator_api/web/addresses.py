@@ -37,6 +37,8 @@ def sign_in_url(inbox: str, secret: str) -> str:
 
 def _daemon_origin(config: Config) -> str:
     """Asks the system, which unlike a file is never out of date."""
+    if config.store.url:
+        raise Conflict("`listen` has port 0, so a cluster's inbox has no address; give it a port")
     if roles.daemon_is_running(config.data):
         with suppress(psutil.Error, ValueError):
             daemon = psutil.Process(int((config.data / "daemon.lock").read_text()))

@@ -175,6 +175,10 @@ async def test_in_an_outage_the_api_says_503_and_a_step_that_ends_meanwhile_coun
     assert not any(word in server.err for word in ("Traceback", PASSWORD))
 
 
+def test_the_inbox_of_a_cluster_needs_a_fixed_port(tree, cli):
+    assert "give it a port" in cli("inbox", "ana", expect=1).err
+
+
 def test_backup_points_to_pg_dump(tree, cli):
     assert "pg_dump" in cli("backup", "copy.db", expect=1).err
 

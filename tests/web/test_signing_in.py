@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import aiohttp
+import pytest
 
 from operator_api.app import App, read_config
 from operator_api.service.reloading import Reloader
@@ -119,6 +120,7 @@ async def test_the_command_signs_one_person_out_everywhere(tree, visitor, cli):
     await ben.open()
 
 
+@pytest.mark.one_machine
 async def test_the_command_finds_a_daemon_that_chose_its_own_port(real_tree, sayso, cli):
     assert "start `sayso serve` first" in cli("inbox", "ana", expect=1).err
     daemon = await sayso.serve()
