@@ -113,10 +113,8 @@ async def test_memory_rolls_keeps_answers_whatever_the_summary_says_and_takes_ha
     assert model.instructions(3).startswith("## Run memory\n\nEdited.\nSummary one.")
     assert answer in model.instructions(3)
     assert all(words in model.requests[4]["messages"][-1]["content"] for words in ("Edited.", "Again."))
-    assert (
-        tree.memory().endswith(f"{answer}\n"),
-        len(tree.memory()) < memory.LONGEST_SUMMARY + 100,
-    ) == (True, True)
+    assert tree.memory().endswith(answer)
+    assert len(tree.memory()) < memory.LONGEST_SUMMARY + 100
 
 
 async def test_when_summarising_fails_a_plain_note_is_kept_once_for_the_run(tree, model):
@@ -227,8 +225,9 @@ def test_a_memory_file_that_is_not_text_is_not_overwritten(tree, caplog):
         "Mine. " * 5000 + f"\n{ANSWERS}",
         f"{ANSWERS}\n" + "- Mine.\n" * 30,
         "Mine.\n" + ANSWERS.replace("people", "People"),
+        f"\ufeffMine.\n{ANSWERS}".replace("\n", "\r\n"),
     ],
-    ids=["long", "appended", "recased"],
+    ids=["long", "appended", "recased", "from windows"],
 )
 @pytest.mark.one_machine
 def test_a_hand_edit_joins_the_summary_and_loses_no_answer(tree, edited):
