@@ -13,10 +13,10 @@ demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 test-thorough: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m thorough tests/generated
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -m thorough
 
 test-browser: .venv/.installed-dev
 	$(BIN)/pytest -m browser

@@ -1,6 +1,8 @@
 """Channels through which people are reached. Each is a folder and a `sayso.connectors` entry point."""
 
 import logging
+from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import entry_points
 
 from gateway.delivery.contract import Channel
@@ -8,7 +10,9 @@ from gateway.delivery.contract import Channel
 log = logging.getLogger(__name__)
 
 
-def installed_channels() -> dict[str, Channel]:
+@cache
+def installed_channels() -> Mapping[str, Channel]:
+    """Looked up once, since that reads the metadata of every installed package."""
     channels = {}
     for entry in entry_points(group="sayso.connectors"):
         try:

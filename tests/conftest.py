@@ -2,10 +2,12 @@ import gc
 import json
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import settings
 
+from connectors import installed_channels
 from gateway.store.sqlite.database import Sqlite
 from operator_api.app import MIGRATIONS
 from operator_api.cli.main import run as run_sayso
@@ -38,6 +40,10 @@ def _isolated(monkeypatch, tmp_path):
         if name.startswith("SAYSO_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+    search_path = list(sys.path)
+    yield
+    if sys.path != search_path:  # The test has installed a connector.
+        installed_channels.cache_clear()
 
 
 @pytest.fixture(scope="session")

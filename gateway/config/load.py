@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import GenericAlias
 from typing import Any, get_args
@@ -70,7 +71,7 @@ def _build(
 ) -> Config:
     worktree = path.parent if path else Path.cwd()
     variables: set[str] = set()
-    model = _file_model(installed.channels)
+    model = _file_model(**installed.channels)
     try:
         expanded = _expand(document, "", environment, variables)
         sections = model.model_validate(expanded, context={"worktree": worktree})
@@ -99,7 +100,8 @@ def _build(
     )
 
 
-def _file_model(channels: Mapping[str, Channel]) -> type[Sections]:
+@cache
+def _file_model(**channels: Channel) -> type[Sections]:
     """Each installed connector adds a table of its own, and a key to every person."""
     accounts: dict[str, Any] = {
         name: (channel.account | None, None) for name, channel in channels.items() if channel.account

@@ -119,7 +119,7 @@ class Receiver(Protocol):
         """Handle POST /CHANNEL/events, which needs no token: verify the caller."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Channel:
     """The target of a `sayso.connectors` entry point. Every command imports it, so keep that light."""
 

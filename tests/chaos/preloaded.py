@@ -9,7 +9,6 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-import connectors
 from operator_api.app import App, read_config
 from operator_api.service import daemon, logs
 from scheduler.models import DEFAULT_QUEUE
@@ -51,9 +50,8 @@ async def _rehearse(folder):
 
 
 gc.set_threshold(100_000)  # as the command does
-# These two read many files to the same result, several times in each start.
+# It reads many files to the same result, several times in each start.
 ssl.create_default_context = cache(ssl.create_default_context)
-connectors.entry_points = cache(connectors.entry_points)
 for name in _IMPORTED_LATE:
     import_module(name)
 with tempfile.TemporaryDirectory() as rehearsal:

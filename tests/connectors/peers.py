@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import aiohttp
 from aiohttp import web
 
+from connectors import installed_channels
 from tests.fakes import slack as slack_ids
 from tests.support import mail
 from tests.support.waiting import until
@@ -224,3 +225,4 @@ def install_entry_points(path, monkeypatch, entry_points):
     lines = (f"{name} = {target}" for name, target in entry_points.items())
     (record / "entry_points.txt").write_text("\n".join(["[sayso.connectors]", *lines]))
     monkeypatch.setattr(sys, "path", [str(record.parent), *sys.path])
+    installed_channels.cache_clear()

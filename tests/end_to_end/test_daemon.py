@@ -11,6 +11,8 @@ from scheduler.interruptions import FAIL, RUN_AGAIN, TREAT_AS_DONE
 from tests.support.waiting import is_alive, until
 from tests.support.worktree import ANA, ONLY_ANA, telegram_table
 
+pytestmark = pytest.mark.thorough
+
 # The first time, it starts a child and hangs with no environment to be known by.
 HANGS_ONCE = "echo x >> starts; [ -e pids ] || { sleep 60 & echo $! $$ > pids; exec env -i sleep 60; }"
 

@@ -4,6 +4,7 @@ import json
 import signal
 
 import psutil
+import pytest
 
 from tests.fakes.model import API_KEY, call
 from tests.fakes.telegram import TOKEN
@@ -58,6 +59,7 @@ async def test_the_demo_asks_twice_and_builds_once(sayso, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.thorough
 async def test_the_demo_takes_neither_a_no_nor_silence_for_a_yes(sayso):
     assert "skipped" in await sayso.ok("demo", stdin=b"n\n")
     silent = await sayso.run("demo")

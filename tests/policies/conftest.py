@@ -10,7 +10,7 @@ _PEERS = {
 }
 
 
-@pytest.fixture(params=["telegram slack", "email telegram"])
+@pytest.fixture(params=["telegram slack", pytest.param("email telegram", marks=pytest.mark.thorough)])
 def team(request, tree):
     """Ana and ben, each on two channels."""
     return Team(tree, *(_PEERS[name](request.getfixturevalue) for name in request.param.split()))

@@ -8,7 +8,12 @@ HOUR = 3600
 
 in_chats = pytest.mark.parametrize("team", ["telegram slack"], indirect=True)
 on_every_channel = pytest.mark.parametrize(
-    "team", ["telegram slack", "slack email", "email telegram"], indirect=True
+    "team",
+    [
+        "telegram slack",
+        *(pytest.param(pair, marks=pytest.mark.thorough) for pair in ("slack email", "email telegram")),
+    ],
+    indirect=True,
 )
 
 

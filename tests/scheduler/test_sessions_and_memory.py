@@ -80,6 +80,7 @@ async def test_limits_span_a_wait_and_end_the_run_for_good(tree, model, limit, w
 
 
 @pytest.mark.parametrize(("provider", "path"), [("anthropic", ""), ("ollama", "/v1"), ("other", "/v1")])
+@pytest.mark.thorough
 async def test_another_provider_parks_and_resumes(tree, model, provider, path):
     await start(
         tree,

@@ -168,6 +168,7 @@ def test_which_addresses_are_public():
     assert [address for address in [*private, "93.184.216.34"] if is_public(address)] == ["93.184.216.34"]
 
 
+@pytest.mark.thorough
 async def test_an_mcp_servers_tools_are_gated_and_run_once(tree, model):
     server = Path(__file__).parents[1] / "fakes" / "mcp_server.py"
     table = f'[agent.mcp.desk]\ncommand = "{sys.executable}"\nargs = ["{server}"]\nenv = {{ TEAM = "ops" }}'

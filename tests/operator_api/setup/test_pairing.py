@@ -74,6 +74,7 @@ async def test_a_new_account_replaces_the_old_one(tree, telegram, invite):
     assert not tree.app.config.directory.identify("telegram", str(ANA)).known
 
 
+@pytest.mark.thorough
 async def test_with_no_daemon_the_command_polls_and_makes_way_when_one_starts(real_tree, telegram, sayso):
     real_tree.configure(telegram_table(telegram))
     alone = await sayso.start("pair", "telegram", "cat")
