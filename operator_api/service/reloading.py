@@ -68,9 +68,12 @@ class Reloader:
             try:
                 newer = await asyncio.to_thread(self._read)
             except ConfigError as error:
-                await store.write_eventually(self._refuse, self._app.config.secrets.redact(str(error)))
+                cause = self._app.config.secrets.redact(str(error))
+                self._status = await store.write_eventually(self._refuse, cause)
             else:
-                await store.write_eventually(self._adopt, newer)
+                # Noted only once committed, so that a write which is tried again still sees the change.
+                self._status = await store.write_eventually(self._adopt, newer)
+                self._directory = newer.directory
 
     def _fingerprint(self) -> tuple[int, ...]:
         try:
@@ -85,20 +88,22 @@ class Reloader:
             raise ConfigError(f"{self.path} is empty; if that is meant, restart Sayso")
         return config_from(text, self.path)
 
-    def _refuse(self, tx: Tx, error: str) -> None:
+    def _refuse(self, tx: Tx, error: str) -> ConfigStatus:
         log.warning("keeping the old config: %s", error, extra={"fields": {"event": "config.refused"}})
         if error != self._status.refused:
             events.record(tx, "config.refused", Refused(error=error))
-        self._note(tx, self._status.model_copy(update={"refused": error}))
+        current = self._status.model_copy(update={"refused": error})
+        status.note_config(tx, current)
+        return current
 
-    def _adopt(self, tx: Tx, newer: Config) -> None:
+    def _adopt(self, tx: Tx, newer: Config) -> ConfigStatus:
         running = self._app.config
         current = ConfigStatus(needs_restart=_other_tables_changed(running, newer))
         subscriptions = _subscriptions_in_force(running, newer)
         changes = list(_changes(self._directory, newer.directory))
         changes += ["changed the notices"] if subscriptions != running.subscriptions else []
         if not changes and current == self._status:
-            return
+            return current
         self._app.adopt(newer.directory, subscriptions)
         outreach.follow_change(tx, self._directory, newer.directory)
         reason = "; ".join(changes) or "people and policies are as they were"
@@ -106,12 +111,8 @@ class Reloader:
         log.info("config reloaded: %s", reason, extra={"fields": {"event": "config.reloaded"}})
         if current.needs_restart:
             log.warning("restart Sayso for the changes to %s", current.waiting_tables)
-        self._directory = newer.directory
-        self._note(tx, current)
-
-    def _note(self, tx: Tx, current: ConfigStatus) -> None:
         status.note_config(tx, current)
-        self._status = current
+        return current
 
 
 def _changes(old: Directory, new: Directory) -> Iterator[str]:

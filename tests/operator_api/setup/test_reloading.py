@@ -9,6 +9,7 @@ import aiohttp
 import pytest
 
 from gateway import events
+from gateway.errors import StoreError
 from operator_api.service import reloading, status
 from tests.fakes import slack as slack_ids
 from tests.fakes.telegram import TOKEN
@@ -78,6 +79,24 @@ async def test_someone_removed_loses_their_vote_and_is_not_sent_what_was_held_up
         "withdrawn",
         "pending",
     ]
+
+
+async def test_a_reload_whose_commit_fails_still_reaches_the_new_approver(tree, telegram, monkeypatch):
+    tree.configure(telegram_table(telegram), ONLY_ANA)
+    await tree.start()
+    tree.open_ask()
+    database, failures = tree.app.store.database, [StoreError("the disk is full")]
+    commit = database.commit
+
+    def commit_but_once(connection, topics):
+        if "config.reloaded" in topics and failures:
+            raise failures.pop()
+        commit(connection, topics)
+
+    monkeypatch.setattr(database, "commit", commit_but_once)
+    await save(tree, tree.config_path.read_text().replace('["ana"]', '["ana", "ben"]'))
+    await telegram.message("Deploy?", BEN)
+    assert not failures
 
 
 async def test_notices_follow_the_file(tree, telegram):
