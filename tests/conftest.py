@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+import trustme
 from hypothesis import settings
 
 from connectors import installed_channels
@@ -47,6 +48,20 @@ def _isolated(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def _one_authority(tmp_path_factory):
+    file = tmp_path_factory.mktemp("tls") / "authority.pem"
+    trustme.CA().cert_pem.write_to_path(file)
+    return file
+
+
+@pytest.fixture
+def _quick_tls(request, _one_authority, monkeypatch):
+    """Each HTTP client loads the system's certificates, which is slow, and a worktree needs none of them."""
+    if not request.node.get_closest_marker("langgraph"):  # That one runs pip.
+        monkeypatch.setenv("SSL_CERT_FILE", str(_one_authority))
+
+
+@pytest.fixture(scope="session")
 def _empty_store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("store") / "data"
     Sqlite(folder, MIGRATIONS).engine.dispose()
@@ -60,7 +75,7 @@ def postgres():
 
 
 @pytest.fixture
-def _store_table(request, tmp_path):
+def _store_table(request, tmp_path, _quick_tls):
     """Copying a store is much quicker than migrating a new one."""
     if request.config.getoption("--postgres") or request.node.get_closest_marker("cluster"):
         return store_table(request.getfixturevalue("postgres").migrated_database())

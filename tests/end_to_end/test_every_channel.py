@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.fakes.model import API_KEY, call
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, OPS
 from tests.fakes.telegram import TOKEN
@@ -11,6 +13,7 @@ from tests.support.waiting import until
 from tests.support.worktree import ANA, ONLY_ANA, agent_table, telegram_table
 
 
+@pytest.mark.thorough
 async def test_approved_on_telegram_answered_by_email_announced_in_slack_and_by_webhook(
     real_tree, sayso, telegram, slack, post, endpoint, model
 ):

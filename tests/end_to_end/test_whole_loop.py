@@ -51,6 +51,7 @@ async def test_a_job_is_approved_asks_survives_kill_9_and_resumes_on_the_same_se
     assert not any(word in first.err + second.err for word in (TOKEN, API_KEY, "Traceback", "WARNING"))
 
 
+@pytest.mark.thorough
 async def test_the_demo_asks_twice_and_builds_once(sayso, tmp_path):
     shown = await sayso.ok("demo", stdin=b"maybe\ny\nFirst light\n", SAYSO_CONFIG="not-used.toml")
     assert "not a clear yes or no" in shown

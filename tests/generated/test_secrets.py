@@ -42,7 +42,7 @@ def places(annotation, path=()):
 
 
 PLANTED = {
-    path: sha256(repr(path).encode()).hexdigest()[:32] for path in places(_file_model(installed().channels))
+    path: sha256(repr(path).encode()).hexdigest()[:32] for path in places(_file_model(**installed().channels))
 }
 AS_BASIC = {
     path: b64encode(f"ana:{secret}".encode()).decode()

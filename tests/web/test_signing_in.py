@@ -121,6 +121,7 @@ async def test_the_command_signs_one_person_out_everywhere(tree, visitor, cli):
 
 
 @pytest.mark.one_machine
+@pytest.mark.thorough
 async def test_the_command_finds_a_daemon_that_chose_its_own_port(real_tree, sayso, cli):
     assert "start `sayso serve` first" in cli("inbox", "ana", expect=1).err
     daemon = await sayso.serve()

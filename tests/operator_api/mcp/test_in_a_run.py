@@ -26,6 +26,7 @@ async def turn(tree):
     return one_turn
 
 
+@pytest.mark.thorough
 async def test_an_ask_parks_the_run_and_a_yes_is_not_replayed_after_it(tree, turn):
     async with turn(stdio=True) as agent:
         assert await agent.tools() == {"ask_person", "request_approval", "update_run"}

@@ -156,6 +156,7 @@ async def test_other_tables_wait_for_a_restart_and_hold_up_no_person(tree, endpo
     assert ("cat" in ask.approvers, ask.deliveries, tree.app.config.scheduler.concurrency) == (True, [], 8)
 
 
+@pytest.mark.thorough
 async def test_a_service_reloads_on_sighup_and_can_log_json(real_tree, telegram, sayso, command):
     real_tree.configure(telegram_table(telegram))
     daemon = await sayso.start(SAYSO, "serve", "--log-format", "json", program="setsid")
