@@ -13,7 +13,7 @@ demo: .venv/.installed
 	@$(BIN)/sayso demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 test-thorough: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal -m thorough
