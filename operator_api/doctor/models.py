@@ -1,6 +1,5 @@
 """The models that agents use. Each is sent one short request, by the code that runs use."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from importlib import import_module
 
@@ -24,11 +23,11 @@ async def _try(agent: AgentSettings, provider: str, model: str) -> AsyncIterator
     from pydantic_ai.exceptions import AgentRunError
     from pydantic_ai.messages import ModelRequest
 
-    from scheduler.runners.agent.providers import build_model
+    from scheduler.runners.agent.providers import open_model
 
     table = f"[agent.providers.{provider}]" if provider in agent.providers else "[agent]"
     try:
-        async with await asyncio.to_thread(build_model, agent, provider, model) as client:
+        async with open_model(agent, provider, model) as client:
             await model_request(client, [ModelRequest.user_text_prompt("Reply with the word OK.")])
     except AgentRunError as error:
         yield failed(_CHECK, f"{model}: {error}", _remedy(getattr(error, "status_code", None), table))

@@ -1,8 +1,11 @@
 """Agent jobs, through the real model client and a scripted server."""
 
 import json
+import ssl
 
+import httpx2
 import pytest
+from pydantic_ai import Tool
 
 from scheduler.interruptions import RUN_AGAIN, TREAT_AS_DONE
 from scheduler.queue import RunQueue
@@ -228,3 +231,35 @@ async def test_half_an_emoji_from_the_model_does_no_harm(running, model):
     model.will("Done \ud83d")
     running.add_job(prompt="Go.")
     assert (await running.run_is("verified")).output == "Done ?"
+
+
+async def test_resuming_loads_no_certificates_builds_no_tool_and_leaves_no_client_open(
+    running, model, monkeypatch
+):
+    model.will(call("ask", question="Colour?"), "Teal it is.")
+    running.add_job(prompt="Go.")
+    ask = await running.pending_ask()
+    loads, tools, clients = [
+        spy_on(monkeypatch, *method)
+        for method in [
+            (ssl.SSLContext, "load_verify_locations"),
+            (Tool, "__init__"),
+            (httpx2.AsyncClient, "send"),
+        ]
+    ]
+    running.respond(ask, text="teal")
+    await running.run_is("verified")
+    assert (loads, tools) == ([], [])
+    assert [(each.is_closed, each.timeout.connect, each.timeout.read) for each in clients] == [(True, 5, 600)]
+
+
+def spy_on(monkeypatch, kind, name):
+    """The objects on which this method is called from now on."""
+    seen, method = [], getattr(kind, name)
+
+    def spy(self, *args, **kwargs):
+        seen.append(self)
+        return method(self, *args, **kwargs)
+
+    monkeypatch.setattr(kind, name, spy)
+    return seen

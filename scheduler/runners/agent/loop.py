@@ -38,7 +38,6 @@ async def take(turn: Turn, toolsets: Sequence[AbstractToolset[Turn]]) -> Finishe
     if last := journal.final_response:
         return _finished(last.text or "", last)
     agent = Agent[Turn, str | DeferredToolRequests](
-        await model_for(turn),
         instructions=turn.instructions,
         deps_type=Turn,
         output_type=[str, DeferredToolRequests],
@@ -48,9 +47,10 @@ async def take(turn: Turn, toolsets: Sequence[AbstractToolset[Turn]]) -> Finishe
         model_settings=_NO_SDK_RETRIES,
     )
     try:
-        async with agent:
+        async with model_for(turn) as model, agent:
             result = await agent.run(
                 prompt,
+                model=model,
                 conversation=history,
                 deps=turn,
                 usage_limits=UsageLimits(request_limit=None),  # The journal enforces ours.
@@ -70,7 +70,7 @@ def _finished(output: str, response: ModelResponse) -> Finished:
 
 async def consult(turn: Turn, instructions: str, prompt: str) -> str:
     """One request with no tools, outside the turn's history."""
-    async with await model_for(turn) as model:
+    async with model_for(turn) as model:
         request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
         response = await model_request(model, [request], model_settings=_NO_SDK_RETRIES)
     await turn.context.store.write_eventually(transcript.count, turn, response)

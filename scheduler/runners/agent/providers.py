@@ -1,11 +1,15 @@
 """The model behind a profile. Each provider's library is slow to import, so only the one in use is."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
-from pydantic_ai.models import Model
+import httpx2
+from pydantic_ai.models import Model, create_async_httpx2_client
 
 from gateway.config import AgentSettings
 from gateway.errors import Invalid
+from scheduler.runners.agent.certificates import tls_context
 from scheduler.runners.agent.turn import Turn
 
 _URLS = {
@@ -15,11 +19,25 @@ _URLS = {
 }
 
 
-async def model_for(turn: Turn) -> Model:
-    return await asyncio.to_thread(build_model, turn.settings, turn.profile.provider, turn.profile.model)
+def model_for(turn: Turn) -> AbstractAsyncContextManager[Model]:
+    return open_model(turn.settings, turn.profile.provider, turn.profile.model)
 
 
-def build_model(settings: AgentSettings, name: str, model: str) -> Model:
+@asynccontextmanager
+async def open_model(settings: AgentSettings, name: str, model: str) -> AsyncIterator[Model]:
+    async with await asyncio.to_thread(_http_client) as client:
+        yield await asyncio.to_thread(_build_model, settings, name, model, client)
+
+
+def _http_client() -> httpx2.AsyncClient:
+    """Like the library's, which takes our certificates only in a transport, and then ignores proxies."""
+    usual = create_async_httpx2_client(transport=httpx2.AsyncBaseTransport())
+    return httpx2.AsyncClient(
+        verify=tls_context(), timeout=usual.timeout, headers=usual.headers, event_hooks=usual.event_hooks
+    )
+
+
+def _build_model(settings: AgentSettings, name: str, model: str, client: httpx2.AsyncClient) -> Model:
     if (provider := settings.provider_named(name)) is None:
         raise Invalid(f"the config has no [agent.providers.{name}] table any more; put it back")
     # Both are always given, or the SDK would send a key from the environment to whichever server this is.
@@ -29,7 +47,9 @@ def build_model(settings: AgentSettings, name: str, model: str) -> Model:
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        return AnthropicModel(model, provider=AnthropicProvider(base_url=url, api_key=key))
+        return AnthropicModel(
+            model, provider=AnthropicProvider(base_url=url, api_key=key, http_client=client)
+        )
 
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.ollama import OllamaProvider
@@ -38,4 +58,5 @@ def build_model(settings: AgentSettings, name: str, model: str) -> Model:
     connect = OllamaProvider if provider.provider == "ollama" else OpenAIProvider
     # A stream that just stops has failed; by default it would count as a finished answer.
     strict = {"openai_chat_streaming_requires_finish_reason": True}
-    return OpenAIChatModel(model, provider=connect(base_url=url, api_key=key), profile=strict)  # type: ignore[arg-type]
+    server = connect(base_url=url, api_key=key, http_client=client)
+    return OpenAIChatModel(model, provider=server, profile=strict)  # type: ignore[arg-type]

@@ -2,7 +2,9 @@
 
 import asyncio
 import importlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pydantic_ai import CallDeferred, FunctionToolset, RunContext, Tool, ToolFailed
@@ -35,14 +37,10 @@ async def toolsets_for(turn: Turn) -> list[AbstractToolset[Turn]]:
         "fetch_url": web.fetch_url,
         "update_run": people.update_run,
     }
-    tools: list[Tool[Turn]] = [
-        Tool(function, name=name, sequential=True) for name, function in functions.items()
-    ]
+    tools = [_tool(name, function) for name, function in functions.items()]
     if types:
         roles = "; ".join(f"{name} ({one_line(each.type_prompt, 100)})" for name, each in types.items())
-        tools.append(
-            Tool(delegate, sequential=True, description=f"Hand a task to a sub-agent. Types: {roles}")
-        )
+        tools.append(_tool("delegate", delegate, f"Hand a task to a sub-agent. Types: {roles}"))
     denied = {category for category, permission in profile.permissions.items() if permission == "deny"}
     offered = [
         each
@@ -54,6 +52,12 @@ async def toolsets_for(turn: Turn) -> list[AbstractToolset[Turn]]:
         mcp = await asyncio.to_thread(importlib.import_module, f"{__name__}.mcp")  # It takes seconds.
         toolsets += [mcp.toolset_for(name, turn) for name in profile.mcp]
     return toolsets
+
+
+@lru_cache
+def _tool(name: str, function: Callable[..., Any], description: str | None = None) -> Tool[Turn]:
+    """Working out its schema is slow, and it holds nothing of a run."""
+    return Tool(function, name=name, description=description, sequential=True)
 
 
 async def delegate(run: RunContext[Turn], type: str, task: str) -> str:

@@ -10,6 +10,7 @@ from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from gateway.errors import Invalid, SaysoError
+from scheduler.runners.agent.certificates import tls_context
 from scheduler.runners.agent.tools.gate import begin_side_effect, permit, recorded
 from scheduler.runners.agent.turn import Turn
 from scheduler.tool_approvals import ToolCall
@@ -28,7 +29,7 @@ def toolset_for(name: str, turn: Turn) -> AbstractToolset[Turn]:
         transport = StdioTransport(server.command, server.args, environment, folder, keep_alive=False)
     else:
         headers = {key: value.get_secret_value() for key, value in server.headers.items()}
-        transport = StreamableHttpTransport(server.url or "", headers)
+        transport = StreamableHttpTransport(server.url or "", headers, verify=tls_context())
     tools = MCPToolset[Turn](transport, id=name, init_timeout=_START_SECONDS, read_timeout=_NEVER)
     return _Gated(tools.prefixed(name), name)
 
