@@ -13,7 +13,7 @@ from gateway.errors import Conflict, NotAllowed
 from gateway.ids import canonical
 from gateway.people import OPERATOR, Actor, Policy
 from gateway.store import Row, Tx
-from scheduler import task_files, views
+from scheduler import memory, task_files, views
 from scheduler.models import Definition, Job, JobRequest, JobUpdate, Run, RunRequest, check_kind_of_work
 from scheduler.plans import make_plan
 from scheduler.proposals import Proposals
@@ -137,6 +137,7 @@ class Jobs:
         view = views.get_job(tx, name).model_copy(update={"enabled": False, "next_run_at": None})
         tx.delete(jobs, jobs.c.seq == job.seq)
         events.record(tx, "job.removed", view)
+        memory.set_aside(tx, self._config, job)  # Last, since no rollback moves a file back.
         return view
 
     def run_now(self, tx: Tx, name: str, actor: Actor, request: RunRequest) -> Run:

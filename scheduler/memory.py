@@ -15,8 +15,9 @@ from gateway.asks.models import Ask
 from gateway.config import Config
 from gateway.errors import Invalid
 from gateway.files import read_text, write_atomically
-from gateway.store import Tx
+from gateway.store import Row, Tx
 from gateway.text import clip, one_line
+from scheduler import sessions
 from scheduler.tables import memories
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,10 @@ _LONGEST_PART = 20_000
 
 def path_of(config: Config, job: str) -> Path | None:
     return None if config.store.url else config.data / "jobs" / f"{job}.memory.md"
+
+
+def folder_of_removed(config: Config) -> Path | None:
+    return None if config.store.url else config.data / "jobs" / "removed"
 
 
 def read(tx: Tx, config: Config, job: str) -> str:
@@ -74,6 +79,22 @@ def keep(tx: Tx, config: Config, job: str, text: str) -> None:
         write_atomically(path, text.encode())
     elif not tx.update(memories, memories.c.job == job, text=text):
         tx.insert(memories, job=job, text=text)
+
+
+def set_aside(tx: Tx, config: Config, job: Row) -> None:
+    """A later job of the same name must not inherit it, but people may have written some of it."""
+    for row in tx.delete(memories, memories.c.job == job.name):
+        sessions.append(tx, sessions.create(tx, job.name, None), None, "note", row.text)
+    path, folder = path_of(config, job.name), folder_of_removed(config)
+    try:
+        if path and folder and path.exists():
+            folder.mkdir(exist_ok=True)
+            path.rename(folder / f"{tx.now:%Y%m%d_%H%M%S}_{job.seq}_{path.name}")
+    except OSError as error:
+        raise Invalid(
+            f"the job stays, since its memory {path} cannot be moved to {folder}: {error.strerror}; "
+            "move that file away yourself, and try again"
+        ) from None
 
 
 def _stored(tx: Tx, config: Config, job: str) -> str:

@@ -127,13 +127,18 @@ def disable(ctx: typer.Context, name: JobName, json: Json = False) -> None:
 
 @cli.command()
 def remove(ctx: typer.Context, name: JobName, json: Json = False) -> None:
-    """Remove a job and cancel its open run. Its runs and sessions stay."""
+    """Remove a job and cancel its open run. Its runs and sessions stay, and its memory is set aside."""
     app = open_app(ctx)
-    open_run = app.store.read_now(views.get_job, name).open_run
+    before = app.store.read_now(views.get_job, name)
+    remembered = app.store.read_now(memory.read, app.config, before.name)
     job = app.store.write_now(app.jobs.remove, name, OPERATOR)
-    if open_run:
-        end_leftovers(app, open_run)
-    output.report(job, f"Removed {job.name}. Its runs stay: sayso runs list --job {job.name}", json)
+    if before.open_run:
+        end_leftovers(app, before.open_run)
+    said = f"Removed {job.name}. Its runs stay: sayso runs list --job {job.name}"
+    if remembered:
+        place = memory.folder_of_removed(app.config) or "its last session: sayso sessions list"
+        said += f"\nIts memory is set aside in {place}"
+    output.report(job, said, json)
 
 
 @cli.command()

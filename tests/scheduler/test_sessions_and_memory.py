@@ -251,3 +251,39 @@ async def test_a_model_servers_error_is_given_in_its_own_words(tree, model):
     tree.add_job(prompt="Go.", retries=0)
     name = tree.app.config.agent.model
     assert (await tree.run_is("failed")).reason == f"the model failed: HTTP 503 for {name}: Scripted failure"
+
+
+def test_a_removed_jobs_memory_is_set_aside_and_a_new_job_of_its_name_has_none(tree, cli):
+    for text in ("First.", "Second."):
+        tree.add_job(approval="manual")
+        assert tree.memory() == ""
+        tree.set_memory(text)
+        assert "Its memory is set aside" in cli("jobs", "remove", "JOB").out
+    if tree.store_table:
+        names = [each["name"] for each in cli("sessions", "list", "--json")]
+        kept = [cli("sessions", "export", name).out for name in reversed(names)]
+    else:
+        kept = [file.read_text() for file in sorted((tree.path / ".sayso/jobs/removed").iterdir())]
+    assert [("First." in each, "Second." in each) for each in kept] == [(True, False), (False, True)]
+    tree.add_job(approval="manual")
+    assert "memory" not in cli("jobs", "remove", "job").out
+
+
+@pytest.mark.one_machine
+def test_a_job_stays_if_its_memory_cannot_be_set_aside(tree, cli):
+    tree.add_job()
+    tree.set_memory("Mine.")
+    (tree.path / ".sayso/jobs/removed").touch()
+    assert "move that file away" in cli("jobs", "remove", "job", expect=2).err
+    assert (tree.job().name, tree.memory()) == ("job", "Mine.")
+
+
+async def test_a_run_that_ends_after_its_job_was_removed_leaves_no_memory(tree, model):
+    await start(tree, model, memory=True)
+    model.will("All quiet.", HANG)
+    tree.add_job(prompt="Go.")
+    await until(lambda: len(model.requests) == 2)
+    tree.operate("remove")
+    tree.add_job(approval="manual")
+    await tree.stop()
+    assert tree.memory() == ""

@@ -21,6 +21,7 @@ from scheduler.runners.agent.tools import toolsets_for
 from scheduler.runners.agent.turn import Turn
 from scheduler.runners.context import Context
 from scheduler.stretch import Failed, Finished, Outcome
+from scheduler.tables import jobs
 
 log = logging.getLogger(__name__)
 
@@ -79,8 +80,10 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
 
 
 def _remember(tx: Tx, context: Context, summary: str, asks: list[Ask]) -> None:
-    if context.stretch.is_held(tx):
-        memory.write(tx, context.config, context.stretch.job, summary, asks)
+    stretch = context.stretch
+    # If the job has been removed, its name may be another's by now.
+    if stretch.is_held(tx) and tx.find(jobs, seq=views.run_row(tx, stretch.run_id).job_seq):
+        memory.write(tx, context.config, stretch.job, summary, asks)
 
 
 def _cause(error: AgentRunError) -> str:
