@@ -52,9 +52,14 @@ class Plan(View):
             f"Mode ({job.mode})": agent and agent.mode_prompt,
         }
         limits = {
+            # These three are named above, if they have any text.
+            "Type": not (agent and agent.type_prompt) and job.type,
+            "Task file": not self.task and job.file,
+            "Mode": not (agent and agent.mode_prompt) and job.mode,
             "Backend": job.backend,
             "Folder": job.path,
             "Continuity": job.continuity,
+            "Session": job.session,
             "Model": self.agent.model_name if self.agent else job.model,
             "Tools": agent
             and ", ".join(f"{category}={action}" for category, action in agent.permissions.items()),
@@ -63,8 +68,11 @@ class Plan(View):
             "May delegate to": ", ".join(self.delegates),
             "Max requests": job.max_requests and f"{job.max_requests:,}",
             "Max tokens": job.max_tokens and f"{job.max_tokens:,}",
+            "Owner": job.owner,
+            "Policy": job.policy,
             "Queue": job.queue,
             "Retries": str(job.retries),
+            "Backoff": format_duration(job.backoff),
             "Timeout": job.timeout and format_duration(job.timeout),
         }
         blocks = [f"{heading}:\n{text}" for heading, text in parts.items() if text]

@@ -3,6 +3,7 @@
 import pytest
 
 from gateway.errors import Invalid, NotAllowed
+from scheduler.models import Definition
 from tests.policies.team import HOUR, policy
 from tests.scheduler.stepping import claim
 from tests.support.worktree import agent_table, person
@@ -93,3 +94,47 @@ def test_the_flag_sends_the_ask(real_tree, cli):
     cli("jobs", "add", "backup", "--cron", "@daily", "--command", "true", "--propose", "--as", "ana")
     (ask,) = real_tree.asks("pending")
     assert (ask.title, ask.requested_by) == ("Switch on the job backup?", "ana")
+
+
+# Each field, a value that is not its default, and how an approver sees that.
+OF_AN_AGENT = {
+    "prompt": ("Tidy up.", "Prompt:\nTidy up."),
+    "file": ("empty.md", "Task file: empty.md"),
+    "path": ("site", "Folder: site"),
+    "system_prompt": ("Be brief.", "System prompt:\nBe brief."),
+    "type": ("silent", "Type: silent"),
+    "mode": ("build", "Mode: build"),
+    "provider": ("ollama", "Model: ollama:"),
+    "model": ("large", ":large"),
+    "tool_permissions": ({"bash": "allow"}, "bash=allow"),
+    "tools_deny": (["fetch_url"], "Denied tools: fetch_url"),
+    "max_requests": (7, "Max requests: 7"),
+    "max_tokens": (9000, "Max tokens: 9,000"),
+    "session": ("diary", "Session: diary"),
+    "owner": ("ben", "Owner: ben"),
+    "require_approval": (True, "Each run will ask again."),
+    "policy": ("production", "Policy: production"),
+    "queue": ("web", "Queue: web"),
+    "retries": (0, "Retries: 0"),
+    "backoff": (0, "Backoff: 0s"),
+    "timeout": ("2h", "Timeout: 2h"),
+}
+OF_A_COMMAND = {"command": ("./deploy.sh", "Command:\n./deploy.sh")}
+OF_A_BACKEND = {
+    "prompt": OF_AN_AGENT["prompt"],
+    "backend": ("codex", "Backend: codex"),
+    "continuity": ("resume", "Continuity: resume"),
+    "model": ("large", "Model: large"),
+}
+
+
+def test_approvers_are_shown_every_field_of_the_definition(tree, model):
+    kinds = (OF_AN_AGENT, OF_A_COMMAND, OF_A_BACKEND)
+    assert set().union(*kinds) == set(Definition.model_fields), "show it in Plan.describe, and list it above"
+    tree.configure(agent_table(model), "[agent.types.silent]", "[policies.production]")
+    (tree.path / "site").mkdir()
+    (tree.path / "empty.md").touch()
+    for fields in kinds:
+        ask = propose(tree, **{name: value for name, (value, _) in fields.items()})
+        assert [name for name, (_, shown) in fields.items() if shown not in ask.body] == []
+        tree.operate("remove")
