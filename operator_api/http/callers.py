@@ -7,7 +7,8 @@ from aiohttp import web
 
 from gateway import tokens
 from gateway.asks.models import Requester
-from gateway.people import Actor
+from gateway.fields import pick
+from gateway.people import Actor, Directory
 from gateway.store import Tx
 from operator_api.app import App
 from operator_api.http.problems import Unauthenticated
@@ -41,11 +42,16 @@ class Call:
     caller: Caller
 
 
-def authenticate(tx: Tx, request: web.Request) -> Caller:
+def authenticate(tx: Tx, directory: Directory, request: web.Request) -> Caller:
     scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() != "bearer" or not secret:
         raise Unauthenticated("send `Authorization: Bearer TOKEN`; `sayso tokens create` makes one")
     if token := tokens.find(tx, secret.strip()):
+        if token.person and not pick(token.person, directory.people):
+            raise Unauthenticated(
+                f"the token belongs to {token.person}, who is no longer in the config; put "
+                f"[people.{token.person}] back, or run `sayso tokens revoke {token.name}` and make a new one"
+            )
         label = f"token {token.name}"
         actor = Actor(token.person or label, "api", known=token.person is not None)
         requester = Requester(

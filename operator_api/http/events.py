@@ -57,7 +57,8 @@ async def _stream(call: Call, after: int) -> web.StreamResponse:
     with suppress(SaysoError, ConnectionError):
         async with aclosing(events.follow(store, after, _HEARTBEAT_SECONDS)) as batches:
             async for batch in batches:
-                await store.read(authenticate, call.request)  # The token may have been revoked.
+                # The token may have been revoked, or its person removed.
+                await store.read(authenticate, call.app.config.directory, call.request)
                 frames = (
                     f"id: {each.id}\nevent: {each.type}\ndata: {each.model_dump_json()}\n\n" for each in batch
                 )

@@ -38,7 +38,7 @@ class Route:
 
     async def handle(self, app: App, request: web.Request) -> web.StreamResponse:
         try:
-            caller = await app.store.read(authenticate, request)
+            caller = await app.store.read(authenticate, app.config.directory, request)
         except Unauthenticated as error:
             raise app.failed_sign_ins.count(request.remote, error) from None
         if caller.scope not in self.scopes:

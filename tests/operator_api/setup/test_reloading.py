@@ -44,10 +44,32 @@ async def test_someone_removed_can_no_longer_decide_anywhere(tree, telegram, sla
     await slack.press(slack_ids.BEN, on_slack, "Approve")
     url, signed = f"{tree.url}/v1/asks/{ask.id}/answer", {"Authorization": f"Bearer {token}"}
     async with aiohttp.request("POST", url, json={"decision": "approve"}, headers=signed) as response:
-        assert response.status == 403
-    assert (tree.ask(ask).status, len(tree.event_types("ask.refused"))) == ("pending", 3)
+        assert response.status == 401
+    assert (tree.ask(ask).status, len(tree.event_types("ask.refused"))) == ("pending", 2)
     telegram.press(ANA, await telegram.message("Deploy?", ANA), "Approve")
     assert (await tree.closed(ask)).status == "approved"
+
+
+async def test_the_tokens_of_someone_removed_stop_working_and_say_why(tree):
+    await tree.start()
+    job = {"name": "job", "schedule": {"at": "now"}, "command": "true", "approval": "auto"}
+    calls = [
+        (tree.token("admin", "ben"), "jobs", job),
+        (tree.token("agent", "ben"), "messages", {"text": "Hello"}),
+        (tree.token("ask", "ben"), "asks", {"kind": "approval", "title": "Deploy?"}),
+    ]
+    signed = {"Authorization": f"Bearer {calls[0][0]}"}
+    async with aiohttp.request("GET", f"{tree.url}/v1/events", headers=signed) as stream:
+        await save(tree, re.sub(r"\[people.ben\][^[]*", "", tree.config_path.read_text()))
+        for token, route, body in calls:
+            signed = {"Authorization": f"Bearer {token}"}
+            async with aiohttp.request(
+                "POST", f"{tree.url}/v1/{route}", json=body, headers=signed
+            ) as response:
+                assert response.status == 401
+                detail = (await response.json())["detail"]
+            assert all(words in detail for words in ("ben, who is no longer in the config", "tokens revoke"))
+        assert b"config.reloaded" not in await stream.read()
 
 
 async def test_a_waiting_ask_goes_to_a_new_approver_and_follows_a_new_escalation(tree, telegram):
