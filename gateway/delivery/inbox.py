@@ -175,7 +175,7 @@ class Inbox:
             return
         actor = self._directory.identify(self._channel, incoming.account)
         shown_here = [
-            name for name, rule in self._directory.policies.items() if self._may_show(rule, incoming)
+            name for name, rule in self._directory.policies.items() if self._may_show(tx, rule, incoming)
         ]
         pending = self._asks.waiting_for(tx, actor, shown_here)
         for ask_id in pending[:_RESEND_AT_ONCE]:
@@ -186,12 +186,13 @@ class Inbox:
             rest = plural(len(pending) - _RESEND_AT_ONCE, "newer ask")
             self._reply(tx, incoming, f"These are the oldest, with {rest} behind them.")
 
-    def _may_show(self, policy: Policy, incoming: Incoming) -> bool:
+    def _may_show(self, tx: Tx, policy: Policy, incoming: Incoming) -> bool:
         """An ask appears only where its policy sends it, never in a group that merely has the bot."""
         place = incoming.address.partition("/")[0]
+        destinations = (outbox.new_place(tx, each) or each for each in policy.destinations)
         return incoming.address == incoming.account or any(
             (destination.channel, destination.address.partition("/")[0]) == (self._channel, place)
-            for destination in policy.destinations
+            for destination in destinations
         )
 
     def _is_new(self, tx: Tx, incoming: Incoming) -> bool:

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from gateway import events
 from gateway.asks.models import Delivery
 from gateway.backoff import doubled
+from gateway.delivery import state
 from gateway.delivery.contract import Result, Retry, Sent, Undeliverable
 from gateway.ids import new_key
 from gateway.people import Destination
@@ -19,6 +20,7 @@ from gateway.tables import asks, deliveries
 # Someone is waiting on an ask, while notices to a dead endpoint can pile up by the thousand.
 _LONGEST_WAIT, _LONGEST_WAIT_OF_A_NOTICE = 60, 3600
 _REQUESTED_WAITS = (1, 86400)
+_MOVED = "moved:"
 _SHOWN_IN_COPIES = ("created", "voted", "extended", "reminded")
 _PENDING = deliveries.c.status == "pending"
 _LIVE = deliveries.c.status.in_(("pending", "sent"))
@@ -38,7 +40,7 @@ class Lane(NamedTuple):
 
 
 def queue_ask(tx: Tx, ask_id: str, to: Destination) -> None:
-    if not tx.row(_copies(ask_id, to).where(_PENDING)):
+    if not (tx.row(_copies(ask_id, to).where(_PENDING)) or _has_copy(tx, ask_id, new_place(tx, to))):
         _queue(tx, "ask", to, ask_id=ask_id, link=new_key() if to.person else None)
 
 
@@ -50,7 +52,7 @@ def queue_notice(tx: Tx, event: Row, to: Destination, line: str | None = None) -
     ask_id = event.data["id"] if event.type.startswith("ask.") else None
     # Whoever has a copy of an ask sees it open, change and close there.
     shown_in_copies = event.type.removeprefix("ask.") in (*_SHOWN_IN_COPIES, event.data.get("status"))
-    if ask_id and shown_in_copies and tx.row(_copies(ask_id, to).where(_LIVE)):
+    if ask_id and shown_in_copies and _has_copy(tx, ask_id, to, new_place(tx, to)):
         return
     _queue(
         tx, "notice", to, event_id=event.id, text=line, ask_id=ask_id if event.type == "ask.created" else None
@@ -118,6 +120,12 @@ def bring_forward(tx: Tx) -> None:
     tx.update(deliveries, _PENDING, deliveries.c.waiting_since > tx.now, **_due(tx))
 
 
+def new_place(tx: Tx, to: Destination) -> Destination | None:
+    """Where its messages have turned out to go, while the config still has the old address."""
+    address = state.recall(tx, to.channel, _MOVED + to.address)
+    return to._replace(address=address) if address else None
+
+
 def ask_shown_in(tx: Tx, channel: str, message: str) -> str | None:
     """A reply of ours about an ask counts too, since people answer the hint that they were given."""
     ours = (_SHOWS_ASK | _IN_WORDS) & (deliveries.c.status == "sent")
@@ -167,6 +175,8 @@ def record_attempt(tx: Tx, delivery: Row, result: Result) -> datetime | None:
                 message=message or delivery.message or delivery.key,
                 address=moved_to or delivery.address,
             )
+            if copy.address != delivery.address:
+                state.remember(tx, delivery.channel, _MOVED + delivery.address, copy.address)
             if current.status == "withdrawn" and copy.purpose == "ask" and not _is_open(tx, copy.ask_id):
                 _follow_up(tx, "outcome", copy)  # The ask closed while this was on its way.
         case Retry(error, None):
@@ -202,6 +212,10 @@ def _copies(ask_id: str, at: Destination | Lane) -> Select:
     return deliveries.select().where(
         deliveries.c.ask_id == ask_id, _SHOWS_ASK, Lane(at.channel, at.address).holds()
     )
+
+
+def _has_copy(tx: Tx, ask_id: str, *places: Destination | None) -> bool:
+    return any(tx.row(_copies(ask_id, at).where(_LIVE)) for at in places if at)
 
 
 def _sent_copies(tx: Tx, ask_id: str) -> Sequence[Row]:

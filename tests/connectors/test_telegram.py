@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from connectors.telegram import render
 from gateway.delivery import health
 from gateway.people import OPERATOR
+from gateway.tables import deliveries
 from tests.connectors.large_asks import LINK, large_asks
 from tests.fakes import telegram_html
 from tests.fakes.telegram import TOKEN, Message, Refused, rate_limit
@@ -242,6 +243,21 @@ async def test_a_group_that_became_a_supergroup_is_followed(tree, telegram):
     telegram.say(ANA, "blue", reply_to=message)
     await shows(message, "Answered by ana")
     assert tree.ask(ask).deliveries[0].address == str(GROUP)
+
+
+async def test_a_supergroup_under_its_old_id_gets_one_copy_of_an_ask_and_more_on_request(tree, telegram):
+    telegram.migrated[-5] = GROUP
+    telegram.chats.add(GROUP)
+    rules = 'channels = ["telegram:-5"]\nremind = "1h"\n[[notify]]\non = "ask.*"\nto = "telegram:-5"'
+    tree.configure(telegram_table(telegram), ONLY_ANA + rules)
+    await tree.start()
+    ask = tree.open_ask()
+    await delivery(tree, ask, status="sent")
+    tree.advance(3600)
+    await until(lambda: tree.event_types("ask.reminded"))
+    assert [each.purpose for each in tree.read(lambda tx: tx.find_all(deliveries))] == ["ask", "reminder"]
+    telegram.say(ANA, "/pending", chat=GROUP)
+    await until(lambda: [each.purpose for each in tree.ask(ask).deliveries].count("ask") == 2)
 
 
 async def test_pending_sends_ones_open_asks_again(running, telegram):
