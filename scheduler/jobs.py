@@ -9,7 +9,7 @@ from gateway import events
 from gateway.asks.models import Response
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.errors import Conflict, NotAllowed
+from gateway.errors import Conflict, Invalid, NotAllowed
 from gateway.ids import canonical
 from gateway.people import OPERATOR, Actor, Policy
 from gateway.store import Row, Tx
@@ -150,6 +150,9 @@ class Jobs:
             person = self._config.directory.person_behind(actor)
             yes = self._yes(job, actor, person)
             run = self._runs.open(tx, job, scheduled_for=None, yes=yes, request=request, started_by=person)
+            if run.status == "queued" and not run.approved_by and self._can_vote_here(job, person):
+                self._runs.cleared_plan(tx, run)  # Its queue's worker would ask later, without this vote.
+                run = views.run_row(tx, run.id)
             if run.status == "waiting_approval":
                 ask = self._asks.get(tx, run.approval_ask)
                 if ask.quorum > 1 and person in ask.approvers:
@@ -207,6 +210,17 @@ class Jobs:
         if definition.require_approval and self._policy(job).one_yes_suffices(actor, requester):
             return Yes(actor.person, make_plan(job.name, definition, self._config).digest())
         return None
+
+    def _can_vote_here(self, job: Row, starter: str | None) -> bool:
+        """On a run of their own. It takes the job's files, which only its queue's machines may have."""
+        definition = views.definition_of(job)
+        if not definition.require_approval or starter not in self._policy(job).approvers(0, starter):
+            return False
+        try:
+            make_plan(job.name, definition, self._config)
+        except Invalid:
+            return False
+        return True
 
     def _wind_down(self, tx: Tx, job: Row, reason: str) -> None:
         """Nothing new may start: an attempt that is under way can finish, but is not retried."""

@@ -109,13 +109,22 @@ def test_a_quorum_that_cannot_be_met_is_refused(tree):
     assert (tree.run().status, "other than ana" in tree.run().reason) == ("failed", True)
 
 
-def test_starting_a_run_by_hand_is_one_vote(tree):
+@pytest.mark.parametrize("queue", [None, "web"])
+def test_starting_a_run_by_hand_is_one_vote(tree, queue):
     tree.configure(policy("quorum = 2"))
-    tree.add_job(schedule={"cron": "@daily"}, require_approval=True)
+    tree.add_job(schedule={"cron": "@daily"}, require_approval=True, queue=queue)
     assert tree.operate("run_now", by=person("ana")).status == "waiting_approval"
     assert tree.asks()[0].progress == "1 of 2, approved by ana"
     tree.operate("approve", by=person("ben"))
     assert (tree.run().status, tree.run().approved_by) == ("queued", "ana, ben")
+
+
+def test_a_run_whose_files_are_on_another_machine_is_left_for_its_worker_to_ask_about(tree):
+    tree.configure(policy("quorum = 2"))
+    (tree.path / "site").mkdir()
+    tree.add_job(schedule={"cron": "@daily"}, require_approval=True, queue="web", path="site")
+    (tree.path / "site").rmdir()
+    assert (tree.operate("run_now", by=person("ana")).status, tree.asks()) == ("queued", [])
 
 
 def test_whoever_defined_a_job_or_started_its_run_is_the_requester(tree):
