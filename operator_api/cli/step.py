@@ -48,9 +48,8 @@ def _once(client: Client, name: str, command: list[str]) -> int:
         return _replay(name, verdict)
     if verdict["action"] == "run":
         status, printed = _execute(command, name)
-        if (
-            status < 0
-        ):  # It was cut off midway. Its end stays unknown, so a person is asked before it runs again.
+        if status < 0:
+            # It was cut off midway. Its end stays unknown, so a person is asked before it runs again.
             _note(f"step {name} was killed by signal {-status}")
             return _as_a_shell_would(status)
         kept = {"output": b64encode(printed[:_KEPT_BYTES]).decode(), "truncated": len(printed) > _KEPT_BYTES}
@@ -102,9 +101,8 @@ def _execute(command: list[str], name: str) -> tuple[int, bytearray]:
     # Something that it left in the background may hold the pipe, so its exit ends the step, not the pipe's.
     while True:
         exited = child.poll() is not None
-        chunk = (
-            os.read(reader, _KEPT_BYTES) if select.select([reader], [], [], 0 if exited else 0.1)[0] else None
-        )
+        readable, _, _ = select.select([reader], [], [], 0 if exited else 0.1)
+        chunk = os.read(reader, _KEPT_BYTES) if readable else None
         if chunk:
             _pass_on(chunk)
             printed += chunk[: _KEPT_BYTES + 1 - len(printed)]

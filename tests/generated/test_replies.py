@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from email import message_from_bytes
 from html import escape
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from connectors.email.compose import _asking, texts_about
 from connectors.email.reading.answer import typed_text
 from connectors.email.reading.marks import CLOSING, OPENINGS, STOP
-from connectors.email.reading.original import Original
+from connectors.email.reading.original import _LINK_OR_ITS_REST, Original, words_in
 from connectors.email.reading.unreadable import Unreadable
 from gateway.asks.replies import is_yes
 from tests.connectors.email.test_reading import ORIGINAL, QUOTES, SIGNATURES, WHO
@@ -141,3 +142,12 @@ def test_sixteen_times_the_mail_is_far_from_256_times_the_work(measure, size):
 
     growth = {piece: cost(subtype, piece, 16) / cost(subtype, piece, 1) for subtype, piece in PIECES}
     assert {piece: round(factor) for piece, factor in growth.items() if factor > 64} == {}
+
+
+def test_a_long_word_is_kept_from_the_pattern_that_is_slow_to_fail(monkeypatch):
+    """That cost is a constant factor, which the growth of the work does not show."""
+    slow = Mock(wraps=_LINK_OR_ITS_REST)
+    monkeypatch.setattr("connectors.email.reading.original._LINK_OR_ITS_REST", slow)
+    words = words_in(f"{'a' * 3000} rest%20of-a-link")
+    assert words.replace(" ", "") == "a" * 3000
+    assert [each.args[1] for each in slow.sub.call_args_list] == ["rest%20of-a-link"]

@@ -34,6 +34,7 @@ _BEHIND = (
     "Not run: the run has to wait for a person first. If they have answered, make this call again "
     "if it is still wanted. If not, end your turn, and you will be resumed."
 )
+_DONE_ALREADY = "This call is done already, but its result is lost. Go on."
 _IN_A_SUB_AGENT = (
     "Not run: this needs a person, and a sub-agent cannot wait for one. "
     "Report back, so that the main agent makes this call itself."
@@ -119,9 +120,7 @@ class Gate:
         if self.ledger.is_waiting(tx, self.stretch):
             return Verdict(decision="deny", reason=_BEHIND)
         if self.ledger.result_of(tx, self.stretch, self._step):
-            return Verdict(
-                decision="deny", reason="This call is done already, but its result is lost. Go on."
-            )
+            return Verdict(decision="deny", reason=_DONE_ALREADY)
         permission = self._remit.permissions[call.tool.category]
         if permission == "deny" or self._is_denied_by_name():
             return self._denied(tx, "denied by the job's permissions")
@@ -148,7 +147,8 @@ class Gate:
         if not call.tool.path_field:
             return None
         start = self.stretch.plan.folder(self.config) / self.report.folder
-        path = start / os.path.expanduser(str(call.arguments.get(call.tool.path_field) or "").strip())  # noqa: PTH111
+        given = str(call.arguments.get(call.tool.path_field) or "").strip()
+        path = start / os.path.expanduser(given)  # noqa: PTH111
         if call.name == "Glob":
             path /= str(call.arguments.get("pattern"))
         return Path(os.path.realpath(str(path).replace("\0", "")))
@@ -161,22 +161,19 @@ class Gate:
         if not place.is_relative_to(folder):
             return "It is outside the job's folder."
         parts = {part.lower() for part in place.relative_to(folder).parts}
-        return (
-            "It can make commands run." if self._call.tool.category == "edit" and parts & _EXECUTED else None
-        )
+        if self._call.tool.category == "edit" and parts & _EXECUTED:
+            return "It can make commands run."
+        return None
 
     def _approval(self, tx: Tx, place: Path | None, concern: str | None) -> Verdict:
-        call = self._call
-        is_plain = (
-            place is None or call.name == "Glob" or str(place) == call.arguments.get(call.tool.path_field)
-        )
+        call, fixed = self._call, self._call.fixed
+        if place and call.name != "Glob" and str(place) != call.arguments.get(call.tool.path_field):
+            fixed += f"\nwhich is {json.dumps(str(place), ensure_ascii=False)}"
         asked = ToolCall(
             call.name,
             " ".join(filter(None, (call.tool.title, concern))),
             _shown(call),
-            call.fixed
-            if is_plain
-            else f"{call.fixed}\nwhich is {json.dumps(str(place), ensure_ascii=False)}",
+            fixed,
             call.editable or None,
             exceptional=bool(concern),
         )
@@ -200,9 +197,8 @@ class Gate:
         self._audit(tx, answer.summary, ask=answer.id, cleared=self._step)
         if approved is call:
             return Verdict(decision="allow")
-        return Verdict(
-            decision="allow", arguments=approved.arguments, reason=tool_approvals.edit_notice(answer)
-        )
+        notice = tool_approvals.edit_notice(answer)
+        return Verdict(decision="allow", arguments=approved.arguments, reason=notice)
 
     def _answers(self, tx: Tx) -> Verdict:
         if self.report.by_sub_agent:
@@ -256,9 +252,8 @@ def _shown(call: Call) -> str:
             text = command
         case Call("Edit", {"old_string": str(old), "new_string": str(new)}):
             before, after = old.split("\n"), new.split("\n")
-            text = "\n".join(
-                difflib.unified_diff(before, after, "before", "after", n=len(before), lineterm="")
-            )
+            diff = difflib.unified_diff(before, after, "before", "after", n=len(before), lineterm="")
+            text = "\n".join(diff)
         case _:
             text = arguments.shown("", call.editable)
     # An ask's text loses these, yet to a shell one can end a line that seems to go on.
