@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from benchmarks.engines.driver import ANSWER, Unsound
-from gateway import events
 from gateway.asks.models import AskRequest, Response
 from gateway.people import OPERATOR
+from gateway.store import Row, Tx
 from operator_api.app import App
 from operator_api.service.host import hosting
 from scheduler.ledger import StepResult
@@ -19,6 +19,7 @@ from scheduler.stretch import Failed, Finished, Outcome, Parked
 
 _QUESTION = AskRequest(kind="question", title="Which colour?")
 _AWAITED = {"run.waiting_answer", "run.verified", "run.failed"}
+_NEWS = "news for the client"
 
 
 class NoOpRunner:
@@ -51,19 +52,33 @@ class NoOpRunner:
 
 
 class Client:
-    """Starts runs and answers them. It learns of progress from the event log, so only once committed."""
+    """Starts runs and answers them. It hears of each event in memory, once that is committed."""
 
     def __init__(self, app: App, url: str, runner: NoOpRunner) -> None:
         self.app = app
         self.url = url
         self._runner = runner
-        self._news: dict[str, asyncio.Queue[events.Event]] = defaultdict(asyncio.Queue)
+        self._uncommitted: list[Row] = []
+        self._news: dict[str, asyncio.Queue[Row]] = defaultdict(asyncio.Queue)
 
-    async def follow(self, after: int) -> None:
-        async for batch in events.follow(self.app.store, after):
-            for event in batch:
-                if event.type in _AWAITED:
-                    self._news[event.data["job"]].put_nowait(event)
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        def note(tx: Tx, event: Row) -> None:
+            if event.type in _AWAITED:
+                self._uncommitted.append(event)
+                tx.topics.add(_NEWS)
+
+        def take(tx: Tx) -> list[Row]:
+            taken, self._uncommitted = self._uncommitted, []
+            return taken
+
+        def hand_out(committed: list[Row]) -> None:
+            for event in committed:
+                self._news[event.data["job"]].put_nowait(event)
+
+        self.app.store.on_event.append(note)
+        with self.app.store.riding_along(_NEWS, take, hand_out):
+            yield
 
     async def cycle(self, job: str) -> float:
         await self.start(job)
@@ -90,8 +105,7 @@ class Client:
 @asynccontextmanager
 async def hosted(app: App) -> AsyncIterator[Client]:
     runner = NoOpRunner()
-    async with hosting(app, runner_for=runner.look_up) as host, asyncio.TaskGroup() as tasks:
+    async with hosting(app, runner_for=runner.look_up) as host:
         client = Client(app, host.url, runner)
-        following = tasks.create_task(client.follow(await app.store.read(events.latest_id)))
-        yield client
-        following.cancel()
+        with client.listening():
+            yield client

@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncGenerator
 from datetime import datetime
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import bindparam, func, select
 
 from gateway.fields import View
-from gateway.store import Prepared, Row, Store, Tx
+from gateway.store import Prepared, Record, Row, Store, Tx
 from gateway.store.changes import wait_for
 from gateway.tables import events
 
@@ -30,28 +30,17 @@ class Event(View):
     data: dict[str, Any]
 
 
-class _Recorded(NamedTuple):
-    """The row as it was written, which saves reading its data back."""
-
-    id: int
-    type: str
-    timestamp: datetime
-    data: dict[str, Any]
-
-
-_APPEND = Prepared(
-    events.insert().values({name: bindparam(name) for name in _Recorded._fields[1:]}).returning(events.c.id)
-)
 _AFTER = Prepared(
     events.select().where(events.c.id > bindparam("id")).order_by(events.c.id).limit(bindparam("most"))
 )
 
 
-def record(tx: Tx, type: str, data: BaseModel) -> Row:
-    stored = data.model_dump(mode="json")
-    ((event_id,),) = tx.run(_APPEND, type=type, timestamp=tx.now, data=stored)
-    event = cast(Row, _Recorded(event_id, type, tx.now, stored))
-    tx.topics.update((events.name, type, str(stored.get("id", type))))
+def record(tx: Tx, type: str, data: BaseModel | dict[str, Any]) -> Row:
+    """A dictionary has a view's fields, and saves the time of making the view."""
+    fields = data if isinstance(data, dict) else vars(data)
+    number = tx.insert(events, type=type, timestamp=tx.now, data=data).id
+    event = Record({"id": number, "type": type, "timestamp": tx.now, "data": fields})
+    tx.topics.update((type, str(fields.get("id", type))))
     for consequence in tx.on_event:
         consequence(tx, event)
     return event

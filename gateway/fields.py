@@ -3,8 +3,9 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +18,7 @@ from pydantic import (
     ValidationError,
     WithJsonSchema,
 )
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, from_json, to_json
 
 from gateway.durations import parse_duration
 from gateway.errors import Invalid
@@ -123,6 +124,20 @@ def validated(model: type[M], data: object) -> M:
         return model.model_validate(data)
     except ValidationError as error:
         raise Invalid("; ".join(map(explain, error.errors()))) from None
+
+
+def restored(model: type[M], stored: object) -> M:
+    """A frozen model from what it dumped. Validating the same again would take much longer."""
+    return cast(M, _from_json(model, to_json(stored)))
+
+
+@lru_cache(128)
+def _from_json(model: type[BaseModel], text: bytes) -> BaseModel:
+    return model.model_validate(from_json(text))
+
+
+def fields_of(model: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in model.__pydantic_fields__}
 
 
 def explain(problem: ErrorDetails) -> str:

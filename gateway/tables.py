@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from gateway.store import TIMER, Instant, Serial, metadata
+from gateway.store import TIMER, Instant, Serial, grouped_by, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -72,6 +72,7 @@ asks = Table(
     Index("ix_asks_run", "run_id"),
     Index("ix_asks_closed", "requester", "closed_at"),
     Index("ix_asks_closed_at", "closed_at"),
+    info=grouped_by("id"),
 )
 
 decisions = Table(
@@ -86,6 +87,7 @@ decisions = Table(
     Column("grant", Text),
     Column("at", Instant, nullable=False),
     Index("ix_decisions_ask", "ask_id"),
+    info=grouped_by("ask_id"),
 )
 
 grants = Table(
@@ -148,6 +150,7 @@ deliveries = Table(
     Index("ix_deliveries_event", "event_id"),
     Index("ix_deliveries_message", "channel", "message"),
     Index("ix_deliveries_latest", "channel", "id"),
+    info=grouped_by("ask_id"),
 )
 
 # Incoming messages that have been acted on, since providers repeat them.

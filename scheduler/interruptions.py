@@ -1,5 +1,7 @@
 """A side effect that was cut off has an unknown outcome, so a person says what happens next."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import bindparam, select
 
 from gateway.asks.models import AskRequest
@@ -21,7 +23,7 @@ _TO_REVIEW = Prepared(
     )
 )
 _UNFINISHED = Prepared(
-    steps.select()
+    select(*steps.c["seq", "name", "command", "stretch"])
     .where(steps.c.run_id == bindparam("run_id"), steps.c.exit_status.is_(None))
     .order_by(steps.c.seq)
 )
@@ -30,14 +32,13 @@ _UNFINISHED = Prepared(
 def note_interruption(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
     """A script that marks no steps is one side effect from end to end."""
     command = stretch.plan.definition.command
-    has_steps = tx.row(steps.select().where(steps.c.run_id == stretch.run_id))
-    if command and not has_steps and not ledger.is_waiting(tx, stretch):
+    if command and not tx.has(steps, run_id=stretch.run_id) and not ledger.is_waiting(tx, stretch):
         record_begun(tx, stretch, _WHOLE_COMMAND, command)
 
 
 def forget_parked_steps(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
     """A step that was on its way out to wait for an answer was not cut off."""
-    for step in unfinished_steps(tx, stretch):
+    for step in unfinished_steps(tx, stretch) if ledger.is_waiting(tx, stretch) else ():
         if step.stretch == stretch.number and ledger.is_waiting(tx, stretch, within=step.name):
             tx.delete(steps, steps.c.seq == step.seq)
 
@@ -86,7 +87,7 @@ def forget_step(tx: Tx, stretch: Stretch, name: str) -> None:
     tx.delete(steps, steps.c.run_id == stretch.run_id, steps.c.name == name, steps.c.exit_status.is_(None))
 
 
-def unfinished_steps(tx: Tx, stretch: Stretch) -> list[Row]:
+def unfinished_steps(tx: Tx, stretch: Stretch) -> Sequence[Row]:
     return tx.run(_UNFINISHED, run_id=stretch.run_id)
 
 

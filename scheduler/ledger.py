@@ -3,6 +3,7 @@
 Steps nest, and a step's name is its path: "deploy/copy" runs inside "deploy".
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 from typing import Any, Literal
@@ -48,7 +49,8 @@ class Ledger:
             ask = self._asks.latest(tx, entry.ask_id)
             tx.set(run_asks, this, stretch=stretch.number, waiting=ask.status == "pending", latest=True)
             return ask
-        request = request.model_copy(update={"policy": request.policy or stretch.plan.definition.policy})
+        if not request.policy and (policy := stretch.plan.definition.policy):
+            request = request.model_copy(update={"policy": policy})
         ask = self._asks.open(tx, request, stretch.requester)
         reached = {"stretch": stretch.number, "waiting": True, "latest": True}
         tx.insert(run_asks, run_id=stretch.run_id, key=key, ask_id=ask.id, step=step, **reached)
@@ -59,7 +61,7 @@ class Ledger:
 
     def asked(self, tx: Tx, stretch: Stretch) -> dict[str, Ask]:
         """All that the run has asked, by key, oldest first."""
-        entries = tx.rows(run_asks.select().where(run_asks.c.run_id == stretch.run_id))
+        entries = tx.find_all(run_asks, run_id=stretch.run_id)
         found = [(entry.key, self._asks.latest(tx, entry.ask_id)) for entry in entries]
         return dict(sorted(found, key=lambda pair: pair[1].created_at))
 
@@ -82,9 +84,7 @@ class Ledger:
         """An agent goes on where it stopped. Once it has heard an outcome, the same words are a new ask."""
         for occurrence in count(1):
             key = f"agent:{request.digest()}:{occurrence}"
-            entry = tx.row(
-                run_asks.select().where(run_asks.c.run_id == stretch.run_id, run_asks.c.key == key)
-            )
+            entry = tx.find(run_asks, run_id=stretch.run_id, key=key)
             unheard = entry is None or (entry.waiting and entry.stretch == stretch.number)
             if unheard or (entry and self._asks.latest(tx, entry.ask_id).status == "pending"):
                 break
@@ -127,21 +127,21 @@ class Ledger:
         _move_past_asks(tx, stretch)
         for earlier in _executions(tx, stretch, name):
             if _stands(earlier, stretch, command):
-                tx.set(steps, {"seq": earlier.seq}, stretch=stretch.number)
+                tx.set(steps, _this(earlier), stretch=stretch.number)
                 return Replay(_result(earlier), same_command=earlier.command == command)
         record_begun(tx, stretch, name, command)
         return "run"
 
     def finish_step(self, tx: Tx, stretch: Stretch, name: str, result: StepResult) -> Literal["done", "wait"]:
         stretch.require_current(tx)
-        begun = [step.seq for step in _executions(tx, stretch, name) if not step.finished_at]
+        begun = [step for step in _executions(tx, stretch, name) if not step.finished_at]
         if self.is_waiting(tx, stretch, within=name):
             # Whatever its exit status, it has not had its answer. It starts again with the run.
-            tx.delete(steps, steps.c.seq.in_(begun))
+            tx.delete(steps, steps.c.seq.in_([step.seq for step in begun]))
             return "wait"
         if not begun:
             raise Conflict(f"step {name!r} is not under way, so it cannot finish")
-        tx.set(steps, {"seq": begun[0]}, **vars(result), finished_at=tx.now)
+        tx.set(steps, _this(begun[0]), **vars(result), finished_at=tx.now)
         for failed in tx.run(_FAILED_STEPS, run_id=stretch.run_id):
             if failed.name.startswith(f"{name}/"):
                 tx.set(steps, {"seq": failed.seq}, replay_in_attempt=None)
@@ -179,7 +179,11 @@ def _result(step: Row) -> StepResult:
     return StepResult(step.exit_status, step.output, step.truncated)
 
 
-def _executions(tx: Tx, stretch: Stretch, name: str) -> list[Row]:
+def _this(step: Row) -> dict[str, Any]:
+    return {"run_id": step.run_id, "name": step.name, "seq": step.seq}
+
+
+def _executions(tx: Tx, stretch: Stretch, name: str) -> Sequence[Row]:
     return tx.find_all(steps, run_id=stretch.run_id, name=name)
 
 

@@ -1,6 +1,6 @@
 """Handing runs to workers, and taking them back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -22,7 +22,7 @@ from scheduler.tables import attempts, runs
 _HELD = Prepared(select(runs.c.id, runs.c.job, runs.c.ticket).where(runs.c.token_hash.is_not(None)))
 _NEXT_DUE = Prepared(select(func.min(runs.c.due_at).label("due")).where(runs.c.due_at > bindparam("now")))
 _DUE = Prepared(
-    runs.select()
+    select(runs.c.id, runs.c.job, runs.c.ticket)
     .where(runs.c.due_at <= bindparam("now"))
     .order_by(runs.c.due_at, runs.c.seq)
     .limit(bindparam("most"))
@@ -72,13 +72,12 @@ class RunQueue:
         busy_jobs = {run.job for run in held}
         while (free := concurrency - sum(map(share.has, held)) - len(claims)) > 0:
             if share.only_run:
-                due = [
-                    run for run in tx.find_all(runs, id=share.only_run) if run.due_at and run.due_at <= tx.now
-                ]
+                its = tx.find_all(runs, id=share.only_run)
+                due: Sequence[Row] = [run for run in its if run.due_at and run.due_at <= tx.now]
             else:
                 due = tx.run(_DUE, now=tx.now, most=free + len(held) + len(share.not_runs))
             ready = [run for run in due if share.has(run) and run.job not in busy_jobs][:free]
-            taken = [claim for run in ready if (claim := self.take(tx, run))]
+            taken = [claim for run in ready if (claim := self.take(tx, views.run_row(tx, run.id)))]
             claims += taken
             if len(taken) == len(ready):  # Else some needed a yes first, and left their place free.
                 break
@@ -104,8 +103,7 @@ class RunQueue:
         """Call once the stretch's processes are gone."""
         output = self._config.secrets.storable(outcome.output)
         kept = {"output": output} if output else {}
-        held = tx.find(runs, id=stretch.run_id, stretch=stretch.number)
-        if not (held and held.token_hash):
+        if (held := stretch.held_run(tx)) is None:
             return
         (run,) = tx.set(runs, {"id": held.id}, token_hash=None, process=None, **kept)
         tx.set(attempts, _latest(run), worked=_worked(tx, run) + worked, **kept)
@@ -128,7 +126,7 @@ class RunQueue:
             values = {"plan": plan.model_dump(mode="json"), "started_at": tx.now}
         attempt = tx.find(attempts, **_latest(run)) if run.attempts else None
         if attempt is None or attempt.finished_at:
-            fresh = {"status": "running", "output": "", "worked": 0, "started_at": tx.now}
+            fresh = {"status": "running", "output": "", "worked": 0.0, "started_at": tx.now}
             attempt = tx.insert(attempts, run_id=run.id, number=run.attempts + 1, **fresh)
         token = new_token()
         run = transitions.move(

@@ -22,7 +22,8 @@ class Recorder:
         self._unwritten: list[str] = []
         self._kind: EntryKind = "output"
         self._streamed = 0
-        self._has_text = asyncio.Event()
+        self._has_news = False
+        self._flushing: asyncio.Task[None] | None = None
 
     def append(self, tx: Tx, /, kind: EntryKind, text: str, **more: Any) -> bool:
         stretch = self._stretch
@@ -39,20 +40,24 @@ class Recorder:
             self._streamed += len(text)
             full = self._streamed >= _LONGEST_STREAM
             self._unwritten.append(f"{text}\n[the log ends here: it is full]\n" if full else text)
-            self._kind = kind
-            self._has_text.set()
+            self._kind, self._has_news = kind, True
+            self._flushing = self._flushing or asyncio.create_task(self._keep_flushing())
 
-    async def keep_flushing(self) -> None:
-        while True:
-            await self._has_text.wait()
-            await asyncio.sleep(_FLUSH_SECONDS)
-            await self.flush(whole_words=True)
+    def stop_flushing(self) -> None:
+        if self._flushing:
+            self._flushing.cancel()
 
     async def flush(self, *, whole_words: bool = False) -> None:
         """A word that is still arriving may be the start of a secret, which could then not be recognised."""
-        self._has_text.clear()
+        self._has_news = False
         text = "".join(self._unwritten)
         end = len(text) - len(re.split(r"\s", text[-4096:])[-1]) if whole_words else len(text)
         self._unwritten = [text[end:]]
         if end:
             await asyncio.shield(self.record(self._kind, text[:end]))
+
+    async def _keep_flushing(self) -> None:
+        while self._has_news:
+            await asyncio.sleep(_FLUSH_SECONDS)
+            await self.flush(whole_words=True)
+        self._flushing = None

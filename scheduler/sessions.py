@@ -60,7 +60,7 @@ def create(tx: Tx, job: str, stable_name: str | None) -> str:
 
 
 def exists(tx: Tx, name: str) -> bool:
-    return tx.find(sessions, name=name) is not None
+    return tx.has(sessions, name=name)
 
 
 def append(
@@ -75,7 +75,7 @@ def append(
     **detail: Any,
 ) -> bool:
     """False if the run has an entry with this key, as it has when it goes over old ground on resuming."""
-    if key and tx.find(session_entries, run_id=run_id, key=key):
+    if key and tx.has(session_entries, run_id=run_id, key=key):
         return False
     entry = {"agent": agent, "key": key, "kind": kind, "text": text, "detail": detail, "at": tx.now}
     tx.insert(session_entries, session=session, run_id=run_id, **entry)

@@ -1,26 +1,19 @@
 """A stretch is a worker's hold on a run: from taking it until it parks, backs off or ends."""
 
 from dataclasses import dataclass, replace
-from typing import Self
-
-from sqlalchemy import bindparam, select
+from typing import Literal, Self
 
 from gateway.asks.models import Requester
 from gateway.errors import Conflict
+from gateway.fields import restored
 from gateway.secrets import hash_token
-from gateway.store import Prepared, Row, Tx
+from gateway.store import Row, Tx
 from scheduler.plans import Plan
 from scheduler.tables import runs
 
-_HOLD = Prepared(
-    select(runs.c.status).where(
-        runs.c.id == bindparam("id"), runs.c.stretch == bindparam("stretch"), runs.c.token_hash.is_not(None)
-    )
-)
 
-
-def requester_for(run: Row) -> Requester:
-    return Requester(id=run.id, label=f"job {run.job}", run_id=run.id, person=run.requested_by)
+def requester_for(run: Row, quota: Literal["run"] | None = None) -> Requester:
+    return Requester(id=run.id, label=f"job {run.job}", run_id=run.id, person=run.requested_by, quota=quota)
 
 
 @dataclass(frozen=True)
@@ -36,8 +29,8 @@ class Stretch:
 
     @classmethod
     def of(cls, run: Row) -> Self:
-        plan = Plan.model_validate(run.plan)
-        requester = replace(requester_for(run), quota="run")
+        plan = restored(Plan, run.plan)
+        requester = requester_for(run, quota="run")
         return cls(run.id, run.stretch, run.attempts, run.job, run.session, plan, requester, run.verbose)
 
     @classmethod
@@ -57,11 +50,16 @@ class Stretch:
         return f"{self.run_id}.{self.number}"
 
     def is_current(self, tx: Tx) -> bool:
-        return any(run.status == "running" for run in tx.run(_HOLD, id=self.run_id, stretch=self.number))
+        run = self.held_run(tx)
+        return run is not None and run.status == "running"
+
+    def held_run(self, tx: Tx) -> Row | None:
+        """It is still held while a cancelled run's last words are being stored."""
+        run = tx.find(runs, id=self.run_id)
+        return run if run and run.stretch == self.number and run.token_hash else None
 
     def is_held(self, tx: Tx) -> bool:
-        """Also true while a cancelled run's last words are being stored."""
-        return bool(tx.run(_HOLD, id=self.run_id, stretch=self.number))
+        return self.held_run(tx) is not None
 
     def require_current(self, tx: Tx) -> None:
         if not self.is_current(tx):

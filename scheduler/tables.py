@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from gateway.store import TIMER, Instant, Serial, metadata
+from gateway.store import TIMER, Instant, Serial, grouped_by, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -64,6 +64,7 @@ jobs = Table(
     Column("created_at", Instant, nullable=False),
     Index("ix_jobs_due", "enabled", "approved", "next_run_at"),
     Index("ix_jobs_author", "author", "seq"),
+    info=grouped_by("seq"),
     sqlite_autoincrement=True,
 )
 
@@ -94,6 +95,7 @@ session_entries = Table(
     Index("ix_session_entries_run", "run_id", "seq"),
     Index("ix_session_entries_kind", "run_id", "kind", "seq"),
     Index("ix_session_entries_key", "run_id", "key", unique=True),
+    info=grouped_by("run_id", "kind"),
 )
 
 runs = Table(
@@ -154,6 +156,7 @@ runs = Table(
     Index("ix_runs_due", "due_at"),
     Index("ix_runs_job", "canonical_job", "seq"),
     Index("ix_runs_status", "status", "seq"),
+    info=grouped_by("id"),
 )
 
 attempts = Table(
@@ -167,6 +170,7 @@ attempts = Table(
     Column("worked", Float, nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
+    info=grouped_by("run_id"),
 )
 
 # The ledger of side effects, a row for each execution. With no exit status, its end is unknown.
@@ -187,6 +191,7 @@ steps = Table(
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
     Index("ix_steps_name", "run_id", "name"),
+    info=grouped_by("run_id", "name"),
 )
 
 # The ledger of asks: which ask stands for which place in the run.
@@ -201,6 +206,7 @@ run_asks = Table(
     Column("stretch", Integer, nullable=False),
     Column("waiting", Boolean, nullable=False),
     Column("latest", Boolean, nullable=False),
+    info=grouped_by("run_id"),
 )
 
 checkpoints = Table(

@@ -52,7 +52,7 @@ def publish_run(tx: Tx, run: Row) -> None:
 
 
 def _record(tx: Tx, run: Row) -> None:
-    events.record(tx, f"run.{run.status}", views.run_view(tx, run))
+    events.record(tx, f"run.{run.status}", views.run_fields(tx, run))
 
 
 def insert_job(tx: Tx, name: str, schedule: Schedule, **values: Any) -> Job:
@@ -105,7 +105,7 @@ def _publish_job(tx: Tx, job: Row, open_run: Row | None) -> Row:
     status = _job_status(job, open_run)
     if status != job.status:
         (job,) = tx.set(jobs, {"seq": job.seq}, status=status)
-        events.record(tx, f"job.{status}", views.job_view_given(tx, job, open_run))
+        events.record(tx, f"job.{status}", views.job_fields(tx, job, open_run))
     return job
 
 

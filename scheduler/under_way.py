@@ -10,23 +10,23 @@ from gateway.store import Store, Tx
 from scheduler.queue import Claim
 from scheduler.stretch import Stretch
 from scheduler.tables import runs
-from scheduler.worker import Worker
+from scheduler.worker import Stop, Worker
 
 
 class UnderWay:
     def __init__(self, store: Store, worker: Worker) -> None:
         self._store = store
         self._worker = worker
-        self._stretches: dict[asyncio.Task[None], tuple[Stretch, asyncio.Event]] = {}
+        self._stretches: dict[asyncio.Task[None], tuple[Stretch, Stop]] = {}
         self._interrupting = False
 
     def __len__(self) -> int:
         return len(self._stretches)
 
     def start(self, claim: Claim, tasks: asyncio.TaskGroup) -> asyncio.Task[None]:
-        stop = asyncio.Event()
+        stop = Stop()
         if self._interrupting:
-            stop.set()
+            _tell(stop)
         task = tasks.create_task(self._worker.advance(claim, stop))
         self._stretches[task] = (claim.stretch, stop)
         task.add_done_callback(self._stretches.pop)
@@ -40,7 +40,7 @@ class UnderWay:
                 current = await self._store.read(_current_marks, [stretch.run_id for stretch, _ in ours])
                 for stretch, stop in ours:
                     if (stretch.run_id, stretch.number) not in current:
-                        stop.set()
+                        _tell(stop)
 
         await self._store.keep_up(look, tick, topic)
 
@@ -50,9 +50,14 @@ class UnderWay:
             await asyncio.wait(self._stretches, timeout=grace)
         self._interrupting = True
         for _, stop in self._stretches.values():
-            stop.set()
+            _tell(stop)
         if self._stretches:
             await asyncio.wait(self._stretches)
+
+
+def _tell(stop: Stop) -> None:
+    if not stop.done():
+        stop.set_result(None)
 
 
 def _current_marks(tx: Tx, run_ids: Collection[str]) -> set[tuple[str, int]]:

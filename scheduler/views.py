@@ -1,14 +1,16 @@
 """Reading jobs and runs."""
 
+from typing import Any
+
 from sqlalchemy import ColumnElement, bindparam, select, true
 
 from gateway.errors import NotFound
-from gateway.fields import Page, PageQuery
+from gateway.fields import Page, PageQuery, fields_of, restored
 from gateway.ids import canonical
 from gateway.store import Prepared, Row, Tx
 from gateway.text import clip, one_line
 from scheduler import sessions
-from scheduler.models import DEFAULT_QUEUE, Continuity, Definition, Job, Run, RunQuery, Step
+from scheduler.models import DEFAULT_QUEUE, Attempt, Continuity, Definition, Job, Run, RunQuery, Step, Usage
 from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
 
@@ -45,7 +47,7 @@ def open_run(tx: Tx, job: Row) -> Row | None:
 
 
 def definition_of(job: Row) -> Definition:
-    return Definition.model_validate(job.definition)
+    return restored(Definition, job.definition)
 
 
 def queue_of(tx: Tx, run: Row) -> str:
@@ -56,7 +58,7 @@ def queue_of(tx: Tx, run: Row) -> str:
 
 
 def schedule_of(job: Row) -> Schedule:
-    return Schedule.model_validate(job.schedule)
+    return restored(Schedule, job.schedule)
 
 
 def continuity_of(job: Row, definition: Definition) -> Continuity | None:
@@ -66,33 +68,43 @@ def continuity_of(job: Row, definition: Definition) -> Continuity | None:
 
 
 def job_view(tx: Tx, job: Row) -> Job:
-    return job_view_given(tx, job, open_run(tx, job))
+    return Job.model_validate(job_fields(tx, job, open_run(tx, job)))
 
 
-def job_view_given(tx: Tx, job: Row, run: Row | None) -> Job:
+def job_fields(tx: Tx, job: Row, run: Row | None) -> dict[str, Any]:
     """`run` is its open run."""
-    schedule = schedule_of(job)
+    schedule, definition = schedule_of(job), definition_of(job)
     upcoming = schedule.next_after(tx.now) if schedule.cron and (run or not job.approved) else job.next_run_at
-    fields = Job.model_fields
-    shown = {name: value for name, value in job._asdict().items() if name in fields}
-    derived = {"next_run_at": upcoming if job.enabled else None, "open_run": run and run.id}
-    if job.definition.get("backend"):
-        shown["continuity"] = continuity_of(job, definition_of(job))
-    return Job.model_validate(job.definition | shown | derived)
+    derived = {
+        "next_run_at": upcoming if job.enabled else None,
+        "open_run": run and run.id,
+        "continuity": continuity_of(job, definition),
+    }
+    return fields_of(Job, vars(definition) | job._asdict() | derived)
 
 
 def run_view(tx: Tx, run: Row) -> Run:
-    # A command's last words are its result, and an agent's first.
-    lines = run.output.strip().splitlines()[:: -1 if run.plan and run.plan["definition"]["command"] else 1]
+    return Run.model_validate(run_fields(tx, run))
+
+
+def run_fields(tx: Tx, run: Row) -> dict[str, Any]:
     stored = run._asdict()
+    history = tx.find_all(attempts, run_id=run.id) if run.attempts else ()
     derived = {
-        "summary": run.summary or (one_line(lines[0], 200) if lines and run.finished_at else None),
+        "summary": run.summary or (_line_of_output(run) if run.finished_at else None),
         "notes": sessions.notes_of_run(tx, run.id)[-_SHOWN_NOTES:],
-        "usage": stored,
-        "history": [row._asdict() for row in tx.find_all(attempts, run_id=run.id)] if run.attempts else [],
-        "steps": [row._asdict() for row in tx.run(_STEPS, run_id=run.id)] if run.attempts else [],
+        "usage": fields_of(Usage, stored),
+        "history": [fields_of(Attempt, attempt._asdict()) for attempt in history],
+        "steps": [step._asdict() for step in tx.run(_STEPS, run_id=run.id)] if history else [],
     }
-    return Run.model_validate(stored | derived)
+    return fields_of(Run, stored | derived)
+
+
+def _line_of_output(run: Row) -> str | None:
+    """A command's last words are its result, and an agent's first."""
+    lines = run.output.strip().splitlines()
+    is_command = run.plan and run.plan["definition"]["command"]
+    return one_line(lines[-1 if is_command else 0], 200) if lines else None
 
 
 def get_job(tx: Tx, name: str, author: str | None = None) -> Job:

@@ -28,6 +28,8 @@ from scheduler.stretch import Failed, Finished, Interrupted, Outcome
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Stop = asyncio.Future[None]
+"""Done once the stretch is to stop."""
 RunnerLookup = Callable[[Context], Awaitable[Runner]]
 
 
@@ -52,17 +54,16 @@ class Worker:
     """What every run's processes start from."""
     runner_for: RunnerLookup
 
-    async def advance(self, claim: Claim, stop: asyncio.Event) -> None:
+    async def advance(self, claim: Claim, stop: Stop) -> None:
         context = self._context(claim)
-        flushing = asyncio.create_task(context.recorder.keep_flushing())
         try:
             outcome, worked = await self._outcome(context, claim, stop)
         finally:
-            flushing.cancel()
+            context.recorder.stop_flushing()
         await context.recorder.flush()
         await self.store.write_eventually(self.queue.release, claim.stretch, outcome, worked)
 
-    async def _outcome(self, context: Context, claim: Claim, stop: asyncio.Event) -> tuple[Outcome, float]:
+    async def _outcome(self, context: Context, claim: Claim, stop: Stop) -> tuple[Outcome, float]:
         try:
             runner = await self.runner_for(context)
         except ImportError as error:
@@ -123,13 +124,13 @@ class Worker:
         return Context(stretch, claim.last_failure, *services, recorder, shell)
 
 
-async def _unless(stop: asyncio.Event, work: Coroutine[Any, Any, T]) -> T | None:
+async def _unless(stop: Stop, work: Coroutine[Any, Any, T]) -> T | None:
     """None if it was stopped. It is cancelled once, and may then take its time to clean up."""
-    working, stopping = asyncio.create_task(work), asyncio.create_task(stop.wait())
+    working = asyncio.create_task(work)
+    stop.add_done_callback(lambda _: working.cancel())
     try:
-        await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        stopping.cancel()
-        working.cancel()
-        await asyncio.wait([working])
-    return None if working.cancelled() else working.result()
+        return await working
+    except asyncio.CancelledError:
+        if (this := asyncio.current_task()) and this.cancelling():
+            raise
+        return None

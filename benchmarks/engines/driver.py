@@ -5,6 +5,7 @@ A cycle: start a run, a step, park on a question, answer it, a second step, a du
 
 import argparse
 import asyncio
+import gc
 import json
 import struct
 import subprocess
@@ -105,6 +106,7 @@ def main(variants: dict[str, Opener]) -> None:
     parser.add_argument("--answers", type=int, default=0, help="how many cycles to time one by one")
     parser.add_argument("--at-once", type=int, default=AT_ONCE, choices=range(1, AT_ONCE + 1), metavar="N")
     options = parser.parse_args()
+    gc.set_threshold(100_000)  # The `sayso` command does, so every engine gets it.
 
     async def one_round(folder: Path) -> Round:
         async with variants[options.variant](folder) as engine:

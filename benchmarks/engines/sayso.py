@@ -18,7 +18,7 @@ async def opened(folder: Path) -> AsyncIterator[Engine]:
     jobs = [f"lane-{lane}" for lane in range(AT_ONCE)]
     with open_app(folder) as app:
         for job in jobs:
-            await app.store.write(add_job, app, job, command="nothing")
+            await app.store.write(add_job, app, job, command=f"nothing in {job}")
         async with hosted(app) as client:
             yield Engine(
                 cycle=lambda lane: client.cycle(jobs[lane]),

@@ -78,7 +78,7 @@ class Grants:
         raise Conflict(f"{row.id} has already ended: {self._view(tx, row).reason}")
 
     def end_for(self, tx: Tx, holder: str, reason: str, *, but_version: str = "") -> None:
-        if tx.find(grants, holder=holder):
+        if tx.has(grants, holder=holder):
             self._end(tx, reason, grants.c.holder == holder, grants.c.version != but_version)
 
     def active(self, tx: Tx) -> list[Grant]:

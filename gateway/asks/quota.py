@@ -8,8 +8,7 @@ from gateway.asks.models import Requester
 from gateway.config.limits import Limits, how_to_raise
 from gateway.durations import format_duration
 from gateway.errors import OverLimit
-from gateway.store import Tx
-from gateway.store.prepared import Prepared
+from gateway.store import Prepared, Tx
 from gateway.tables import asks
 from gateway.text import plural
 

@@ -171,7 +171,7 @@ class Asks:
         return [self._view(tx, row) for row in rows if status in (None, row.status)]
 
     def has_open(self, tx: Tx, run_id: str) -> bool:
-        return tx.find(asks, requester=run_id, status="pending") is not None
+        return tx.has(asks, requester=run_id, status="pending")
 
     def waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> list[str]:
         """The ids of the open asks that lack this actor's say, oldest first."""
@@ -191,7 +191,9 @@ class Asks:
         outreach.reach(tx, row, self._policy(row))
         events.record(tx, "ask.created", ask := self._view(tx, row))
         # The event may have added deliveries.
-        return self._view(tx, row) if deliveries.name in tx.topics else ask
+        return (
+            self._view(tx, row) if len(tx.find_all(deliveries, ask_id=row.id)) > len(ask.deliveries) else ask
+        )
 
     def _approve(self, tx: Tx, ask: Ask, actor: Actor, response: Response) -> Ask:
         if response.grant and not (response.grant in ask.grants and self._policy(ask).grant_lifetime):

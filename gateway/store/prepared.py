@@ -3,20 +3,15 @@
 Building and running one through SQLAlchemy takes ten times as long as the database needs for it.
 """
 
-from collections import namedtuple
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from gateway.store.rows import Record
+
 _Convert = Callable[[Any], Any]
-
-
-class Row(Protocol):
-    def __getattr__(self, column: str) -> Any: ...
-    def __iter__(self) -> Iterator[Any]: ...
-    def _asdict(self) -> dict[str, Any]: ...
 
 
 class Prepared:
@@ -26,10 +21,10 @@ class Prepared:
         self._statement = statement
         self._by_dialect: dict[str, _Compiled] = {}
 
-    def run(self, cursor: Any, dialect: sa.Dialect, values: Mapping[str, Any]) -> list[Row]:
-        if dialect.name not in self._by_dialect:
-            self._by_dialect[dialect.name] = _Compiled(self._statement, dialect)
-        return self._by_dialect[dialect.name].run(cursor, values)
+    def run(self, cursor: Any, dialect: sa.Dialect, values: Mapping[str, Any]) -> list[Record]:
+        if (compiled := self._by_dialect.get(dialect.name)) is None:
+            compiled = self._by_dialect[dialect.name] = _Compiled(self._statement, dialect)
+        return compiled.run(cursor, values)
 
 
 class _Compiled:
@@ -38,38 +33,44 @@ class _Compiled:
         self._dialect = dialect
         self._sql = compiled.string
         self._by_position = compiled.positional
-        self._names = compiled.positiontup or list(compiled.params)
+        self._parameters = compiled.positiontup or list(compiled.params)
         self._constants = {name: value for name, value in compiled.params.items() if value is not None}
         self._encoders = _needed(
-            [compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect) for name in self._names]
+            compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
+            for name in self._parameters
         )
         self._columns = statement.exported_columns
-        self._row_type = cast(Any, namedtuple)("Row", self._columns.keys())
-        self._decoders: list[tuple[int, _Convert]] | None = None
+        self._names = [str(name) for name in self._columns.keys()]  # noqa: SIM118
+        self._decoders: list[tuple[str, _Convert]] | None = None
 
-    def run(self, cursor: Any, values: Mapping[str, Any]) -> list[Row]:
-        given = {**self._constants, **values}
-        parameters = [given[name] for name in self._names]
+    def run(self, cursor: Any, values: Mapping[str, Any]) -> list[Record]:
+        if self._constants:
+            values = {**self._constants, **values}
+        given = list(map(values.__getitem__, self._parameters))
         for position, encode in self._encoders:
-            parameters[position] = encode(parameters[position])
+            given[position] = encode(given[position])
         cursor.execute(
-            self._sql, parameters if self._by_position else dict(zip(self._names, parameters, strict=True))
+            self._sql, given if self._by_position else dict(zip(self._parameters, given, strict=True))
         )
+        found = cursor.fetchall() if self._names else None
+        return self._decoded(found, cursor) if found else []
+
+    def _decoded(self, found: list[tuple[Any, ...]], cursor: Any) -> list[Record]:
         if self._decoders is None:  # Some depend on the type that the database reports.
-            self._decoders = _needed(
-                [
-                    column.type.dialect_impl(self._dialect).result_processor(self._dialect, described[1])
-                    for column, described in zip(self._columns, cursor.description, strict=True)
-                ]
+            decoders = _needed(
+                column.type.dialect_impl(self._dialect).result_processor(self._dialect, described[1])
+                for column, described in zip(self._columns, cursor.description, strict=True)
             )
-        rows: list[Any] = []
-        for fields in map(list, cursor.fetchall()):
-            for position, decode in self._decoders:
-                if fields[position] is not None:
-                    fields[position] = decode(fields[position])
-            rows.append(self._row_type._make(fields))
+            self._decoders = [(self._names[position], decode) for position, decode in decoders]
+        rows = []
+        for fields in found:
+            values = dict(zip(self._names, fields, strict=True))
+            for name, decode in self._decoders:
+                if values[name] is not None:
+                    values[name] = decode(values[name])
+            rows.append(Record(values))
         return rows
 
 
-def _needed(converters: Sequence[_Convert | None]) -> list[tuple[int, _Convert]]:
+def _needed(converters: Iterable[_Convert | None]) -> list[tuple[int, _Convert]]:
     return [(position, convert) for position, convert in enumerate(converters) if convert]

@@ -2,20 +2,20 @@
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
+from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 from gateway.clock import Clock
 from gateway.errors import Refusal, StoreError
 from gateway.store.changes import Changes, wait_for
 from gateway.store.database import Database
-from gateway.store.prepared import Row
+from gateway.store.memo import Memo
+from gateway.store.rows import Row
 from gateway.store.transaction import Tx
+from gateway.store.writer import Rider, Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,22 +23,6 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_FAILURE = 1
-# PostgreSQL slows down past 64 savepoints in one transaction.
-_LARGEST_GROUP = 48
-
-
-@dataclass
-class _Write:
-    work: Callable[[Tx], Any]
-    caller: asyncio.Future[Any]
-    result: Any = None
-    error: Exception | None = None
-
-
-class _Rider(NamedTuple):
-    topic: str
-    work: Callable[[Tx], Any]
-    then: Callable[[Any], None]
 
 
 class Store:
@@ -48,22 +32,20 @@ class Store:
         self.changes = Changes()
         self.on_event: list[Callable[[Tx, Row], None]] = []
         """Called for each event, in the transaction that records it."""
-        self._waiting: deque[_Write] = deque()
-        self._riders: list[_Rider] = []
-        self._writer = ThreadPoolExecutor(1, "store-writer")
+        self._writer = Writer(database, clock, self.changes, self.on_event)
         self._readers = ThreadPoolExecutor(4, "store-reader")
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._writer.close()
         self._readers.shutdown()
-        self.database.engine.dispose()
+        self.database.close()
 
     @contextmanager
     def transaction(self, *, read_only: bool = False) -> Iterator[Tx]:
         database = self.database
         with database.explained(), database.engine.connect() as connection:
             database.begin(connection, read_only=read_only)
-            tx = Tx(connection, self.clock(), self.on_event)
+            tx = Tx(connection, Memo(), self.clock(), self.on_event)
             try:
                 yield tx
             except Refusal:
@@ -87,11 +69,7 @@ class Store:
 
     async def write(self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Writes that pile up share one commit. Each stands or fails alone, and none returns before it."""
-        caller: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Write(lambda tx: work(tx, *args, **kwargs), caller))
-        if len(self._waiting) == 1:  # Else the writer is on its way already.
-            self._writer.submit(self._commit_waiting)
-        return await caller
+        return await self._writer.submit(lambda tx: work(tx, *args, **kwargs))
 
     async def write_eventually(
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
@@ -107,15 +85,15 @@ class Store:
     @contextmanager
     def riding_along(self, topic: str, work: Callable[[Tx], T], then: Callable[[T], None]) -> Iterator[None]:
         """Add `work` to each commit of `write` that has this topic, and pass on its result afterwards."""
-        self._riders.append(rider := _Rider(topic, work, then))
+        self._writer.riders.append(rider := Rider(topic, work, then))
         try:
             yield
         finally:
-            self._riders.remove(rider)
+            self._writer.riders.remove(rider)
 
     async def settled(self) -> None:
         """Returns once the commit that is under way, if any, has been reported."""
-        await asyncio.get_running_loop().run_in_executor(self._writer, int)
+        await self._writer.submit(None)
 
     async def keep_up(
         self, step: Callable[[], Awaitable[datetime | None]], tick: float, topic: str = ""
@@ -131,61 +109,6 @@ class Store:
 
     async def notice_other_processes(self) -> NoReturn:
         await eventually(lambda: self.database.watch(self.changes.announce))
-
-    def _commit_waiting(self) -> None:
-        group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_GROUP))]
-        if not group:
-            return
-        if self._waiting:
-            with suppress(RuntimeError):  # The store is closing.
-                self._writer.submit(self._commit_waiting)
-        try:
-            with self.transaction() as tx:
-                for write in group:
-                    if not write.caller.cancelled():
-                        write.result, write.error = self._attempt(tx, write.work)
-                ridden = [
-                    (each, *self._attempt(tx, each.work)) for each in self._riders if each.topic in tx.topics
-                ]
-            topics = tx.topics
-        except Exception as error:
-            topics, ridden = set(), []
-            for write in group:
-                write.error = error
-        with suppress(RuntimeError):  # The loop has closed, and nobody waits.
-            group[0].caller.get_loop().call_soon_threadsafe(self._report, group, ridden, topics)
-
-    def _attempt(self, tx: Tx, work: Callable[[Tx], Any]) -> tuple[Any, Exception | None]:
-        """Only a failure of the database is raised, since that fails the whole group."""
-        tx.now = self.clock()
-        try:
-            with self.database.explained(), tx.savepoint():
-                try:
-                    return work(tx), None
-                except Refusal as refusal:
-                    return None, refusal
-        except StoreError:
-            raise
-        except Exception as error:
-            return None, error
-
-    def _report(
-        self, group: list[_Write], ridden: list[tuple[_Rider, Any, Exception | None]], topics: set[str]
-    ) -> None:
-        for rider, result, error in ridden:
-            if error:
-                log.error("an internal error after a change to %s", rider.topic, exc_info=error)
-            elif rider in self._riders:
-                rider.then(result)
-        if topics:
-            self.changes.announce(topics)
-        for write in group:
-            if write.caller.cancelled():
-                continue
-            if write.error:
-                write.caller.set_exception(write.error)
-            else:
-                write.caller.set_result(write.result)
 
 
 async def eventually(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -1,33 +1,42 @@
 """One transaction, at one moment.
 
-`find`, `find_all`, `insert` and `set` match columns by equality, and are quick. The others take any SQL.
+`find`, `find_all`, `has`, `insert` and `set` match columns by equality, and are quick; the rest take any SQL.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from gateway.errors import Refusal
 from gateway.fields import Page, PageQuery
-from gateway.store.prepared import Prepared, Row
+from gateway.store.layout import Layout, layout_of
+from gateway.store.memo import Memo
+from gateway.store.prepared import Prepared
+from gateway.store.rows import Record, Row
 
 T = TypeVar("T")
 Select = sa.Select[*tuple[Any, ...]]
+OnEvent = Sequence[Callable[["Tx", Row], None]]
 
 
 class Tx:
-    def __init__(
-        self, connection: sa.Connection, now: datetime, on_event: Sequence[Callable[["Tx", Row], None]]
-    ) -> None:
-        self.connection = connection
+    def __init__(self, connection: sa.Connection, memo: Memo, now: datetime, on_event: OnEvent) -> None:
         self.now = now
         self.on_event = on_event
         self.topics: set[str] = set()
         """What it has changed; see `changes`."""
+        self._connection = connection
         self._cursor = connection.connection.cursor()
+        self._dialect = connection.dialect
+        self._memo = memo
+
+    @property
+    def connection(self) -> sa.Connection:
+        """For what the methods cannot do. Take it anew for each statement, since that may change any row."""
+        self._memo.clear()
+        return self._connection
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)
@@ -35,23 +44,35 @@ class Tx:
     # Reading
 
     def find(self, table: sa.Table, /, **equal: Any) -> Row | None:
-        return next(iter(self.run(_finding(table, tuple(equal), 1), **equal)), None)
+        layout = layout_of(table)
+        if layout.names_a_group(equal):
+            rows = _matching(self._group(layout, equal), equal)
+        else:
+            rows = self._run(layout.finding(tuple(equal), 1), equal)
+        return rows[0] if rows else None
 
-    def find_all(self, table: sa.Table, /, **equal: Any) -> list[Row]:
+    def find_all(self, table: sa.Table, /, **equal: Any) -> Sequence[Row]:
         """In the order of the primary key."""
-        return self.run(_finding(table, tuple(equal), None), **equal)
+        layout = layout_of(table)
+        if layout.names_a_group(equal):
+            return _matching(self._group(layout, equal), equal)
+        return self._run(layout.finding(tuple(equal)), equal)
 
-    def run(self, statement: Prepared, /, **values: Any) -> list[Row]:
-        return statement.run(self._cursor, self.connection.dialect, values)
+    def has(self, table: sa.Table, /, **equal: Any) -> bool:
+        return bool(self._run(layout_of(table).probing(tuple(equal)), equal)[0].found)
+
+    def run(self, statement: Prepared, /, **values: Any) -> Sequence[Row]:
+        """It must not change a table whose rows are grouped."""
+        return self._run(statement, values)
 
     def rows(self, query: Select) -> Sequence[Row]:
-        return self.connection.execute(query).all()
+        return self._connection.execute(query).all()
 
     def row(self, query: Select) -> Row | None:
-        return self.connection.execute(query.limit(1)).first()
+        return self._connection.execute(query.limit(1)).first()
 
     def value(self, query: Select) -> Any:
-        return self.connection.scalar(query.limit(1))
+        return self._connection.scalar(query.limit(1))
 
     def page(
         self, table: sa.Table, query: PageQuery, view: Callable[[Row], T], *where: sa.ColumnElement[bool]
@@ -65,78 +86,88 @@ class Tx:
     # Writing. Each gives the rows as they now are: none, if the condition no longer holds.
 
     def insert(self, table: sa.Table, /, **values: Any) -> Row:
-        return self._changed(table, self.run(_inserting(table, tuple(values)), **values))[0]
+        layout = layout_of(table)
+        whole = layout.blank | values
+        if layout.counter and not self._dialect.postfetch_lastrowid:
+            (whole[layout.counter],) = self._run(layout.inserting(tuple(values), True), whole)[0]
+        else:
+            self._run(layout.inserting(tuple(values), False), whole)
+            if layout.counter:
+                whole[layout.counter] = self._cursor.lastrowid
+        row = Record(whole)
+        if layout.grouped_by:
+            self._memo.add(layout, row)
+        self._announce(layout, [row])
+        return row
 
-    def set(self, table: sa.Table, equal: Mapping[str, Any], /, **values: Any) -> Sequence[Row]:
-        statement = _setting(table, tuple(equal), tuple(values))
-        return self._changed(
-            table, self.run(statement, **values, **{f"was_{k}": v for k, v in equal.items()})
-        )
+    def set(self, table: sa.Table, equal: dict[str, Any], /, **values: Any) -> Sequence[Row]:
+        layout = layout_of(table)
+        given = values | {f"was_{name}": value for name, value in equal.items()}
+        if not layout.names_a_group(equal):
+            return self._changed(table, self._run(layout.setting(tuple(equal), tuple(values), True), given))
+        group = self._group(layout, equal)
+        changed = {row: Record(vars(row) | values) for row in _matching(group, equal)}
+        if not changed:
+            return []
+        self._run(layout.setting(tuple(equal), tuple(values), False), given)
+        if self._cursor.rowcount != len(changed):  # The database has the last word.
+            raise RuntimeError(f"the {layout.name} in memory are not those that are stored")
+        self._memo.keep(layout, equal, [changed.get(row, row) for row in group])
+        self._announce(layout, rows := list(changed.values()))
+        return rows
 
     def update(self, table: sa.Table, *where: sa.ColumnElement[bool], **values: Any) -> Sequence[Row]:
         statement = table.update().where(*where).values(values).returning(table)
-        return self._changed(table, self.connection.execute(statement).all())
+        return self._changed(table, self._connection.execute(statement).all())
 
     def delete(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
-        return self._changed(
-            table, self.connection.execute(table.delete().where(*where).returning(table)).all()
-        )
+        statement = table.delete().where(*where).returning(table)
+        return self._changed(table, self._connection.execute(statement).all())
 
-    @contextmanager
-    def savepoint(self) -> Iterator[None]:
-        """An exception undoes what was written within, and no more."""
+    def all_or_nothing(self, work: Callable[["Tx"], T]) -> T:
+        """An exception undoes what `work` wrote, and no more. A refusal stays on record."""
         self._cursor.execute("SAVEPOINT work")
         try:
-            yield
+            result = work(self)
         except Exception as error:
-            try:
-                self._cursor.execute("ROLLBACK TO work")
-            except self.connection.dialect.loaded_dbapi.Error as failure:
-                # The database has undone it all. The first error says why, if it was the database's.
-                raise (error if _is_from(self.connection, error) else failure) from None
+            if not isinstance(error, Refusal):
+                self._undo(error)
             self._cursor.execute("RELEASE work")
             raise
         self._cursor.execute("RELEASE work")
+        return result
 
-    def _changed(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
-        for row in rows:
-            self.topics.add(table.name)
-            for column, topic in _timers(table):
-                if getattr(row, column):
-                    self.topics.add(topic)
+    def _undo(self, error: Exception) -> None:
+        self._memo.clear()
+        drivers_error = self._dialect.loaded_dbapi.Error
+        try:
+            self._cursor.execute("ROLLBACK TO work")
+        except drivers_error as failure:
+            # The database has undone it all. The first error says why, if it was the database's.
+            raise (error if isinstance(error, sa.exc.DBAPIError | drivers_error) else failure) from None
+
+    def _run(self, statement: Prepared, values: Mapping[str, Any]) -> list[Record]:
+        return statement.run(self._cursor, self._dialect, values)
+
+    def _group(self, layout: Layout, member: Mapping[str, Any]) -> Sequence[Record]:
+        if (rows := self._memo.group(layout, member)) is None:
+            self._memo.keep(layout, member, rows := self._run(layout.finding(layout.grouped_by), member))
         return rows
 
+    def _changed(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
+        layout = layout_of(table)
+        for row in rows if layout.grouped_by else ():
+            self._memo.forget(layout, row._asdict())
+        self._announce(layout, rows)
+        return rows
 
-def _is_from(connection: sa.Connection, error: Exception) -> bool:
-    return isinstance(error, sa.exc.DBAPIError | connection.dialect.loaded_dbapi.Error)
-
-
-@cache
-def _finding(table: sa.Table, columns: tuple[str, ...], limit: int | None) -> Prepared:
-    query = table.select().where(*(table.c[name] == sa.bindparam(name) for name in columns))
-    return Prepared(query.limit(limit) if limit else query.order_by(*table.primary_key))
-
-
-@cache
-def _inserting(table: sa.Table, columns: tuple[str, ...]) -> Prepared:
-    defaults = {
-        column.name: sa.literal(column.default.arg, column.type)
-        for column in table.columns
-        if isinstance(column.default, sa.ColumnDefault)
-    }
-    return Prepared(table.insert().values(defaults | _placeholders(table, columns)).returning(table))
+    def _announce(self, layout: Layout, rows: Sequence[Row]) -> None:
+        for row in rows:
+            self.topics.add(layout.name)
+            for column, topic in layout.timers:
+                if getattr(row, column):
+                    self.topics.add(topic)
 
 
-@cache
-def _setting(table: sa.Table, matched: tuple[str, ...], columns: tuple[str, ...]) -> Prepared:
-    where = (table.c[name] == sa.bindparam(f"was_{name}") for name in matched)
-    return Prepared(table.update().where(*where).values(_placeholders(table, columns)).returning(table))
-
-
-def _placeholders(table: sa.Table, columns: tuple[str, ...]) -> dict[str, Any]:
-    return {name: sa.bindparam(name, type_=table.c[name].type) for name in columns}
-
-
-@cache
-def _timers(table: sa.Table) -> list[tuple[str, str]]:
-    return [(column.name, str(column)) for column in table.columns if column.info.get("timer")]
+def _matching(group: Sequence[Record], equal: Mapping[str, Any]) -> list[Record]:
+    return [row for row in group if equal.items() <= row.__dict__.items()]

@@ -5,8 +5,8 @@ events become visible in the order of their ids.
 """
 
 import uuid
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +15,7 @@ import tenacity
 
 from gateway.errors import StoreError
 from gateway.store import migrating
+from gateway.store.memo import Memo
 from gateway.store.postgres.driver import Server, lock_key
 from gateway.store.postgres.locks import Locks
 
@@ -49,6 +50,12 @@ class Postgres:
     def begin(self, connection: sa.Connection, *, read_only: bool) -> None:
         connection.exec_driver_sql(_BEGIN_READING if read_only else _BEGIN_WRITING)
 
+    @contextmanager
+    def writing(self) -> Iterator[tuple[sa.Connection, Memo]]:
+        with self.explained(), self.engine.connect() as connection:
+            self.begin(connection, read_only=False)
+            yield connection, Memo()
+
     def commit(self, connection: sa.Connection, topics: Collection[str]) -> None:
         if not topics:
             connection.commit()
@@ -80,6 +87,9 @@ class Postgres:
 
     def size(self) -> int:
         return int(self._ask("SELECT pg_database_size(current_database())"))
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     def _ask(self, query: str) -> str:
         with self.explained(), self.engine.connect() as connection:

@@ -9,9 +9,11 @@ from typing import Any
 import psycopg
 import sqlalchemy as sa
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.types.json import set_json_dumps
 from psycopg.types.string import StrDumperUnknown
 
 from gateway.errors import ConfigError, Invalid, StoreError
+from gateway.store.schema import as_json
 from gateway.text import one_line
 
 _BUSY_SECONDS = 30
@@ -81,6 +83,7 @@ class Server:
     def _connect(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(self.conninfo)
         connection.adapters.register_dumper(str, _WithoutNul)
+        set_json_dumps(as_json, connection)
         return connection
 
 

@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 import sqlalchemy as sa
 
 from gateway.errors import StoreError
+from gateway.store.schema import as_json
 
 _BUSY_SECONDS = 30
 _DECODER = json.JSONDecoder()
@@ -36,10 +37,22 @@ def create_engine(path: Path) -> sa.Engine:
         "sqlite://",
         creator=lambda: connect(path, "rw"),
         poolclass=sa.QueuePool,
+        pool_use_lifo=True,  # The last one used has the most in its caches.
         hide_parameters=True,
+        json_serializer=as_json,
         # Most values are "[]" or "{}", on which `json.loads` spends its time looking for white space.
         json_deserializer=lambda text: _DECODER.raw_decode(text)[0],
     )
+
+
+def begin(connection: sa.Connection, *, read_only: bool) -> None:
+    connection.begin()
+    execute(connection, "BEGIN" if read_only else "BEGIN IMMEDIATE")
+
+
+def execute(connection: sa.Connection, statement: str) -> list[Any]:
+    """Past SQLAlchemy, for what every transaction does."""
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection).execute(statement).fetchall()
 
 
 def damaged(path: Path, detail: str) -> StoreError:

@@ -1,0 +1,130 @@
+"""The one thread that writes. Writes that pile up share a commit."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
+
+from gateway.clock import Clock
+from gateway.errors import StoreError
+from gateway.store.changes import Changes
+from gateway.store.database import Database
+from gateway.store.transaction import OnEvent, Tx
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+# PostgreSQL slows down past 64 savepoints in one transaction.
+_LARGEST_GROUP = 48
+
+
+@dataclass(slots=True)
+class _Write:
+    work: Callable[[Tx], Any] | None
+    """None only waits for its turn."""
+    caller: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+class Rider(NamedTuple):
+    topic: str
+    work: Callable[[Tx], Any]
+    then: Callable[[Any], None]
+
+
+_Ridden = list[tuple[Rider, Any, Exception | None]]
+
+
+class Writer:
+    def __init__(self, database: Database, clock: Clock, changes: Changes, on_event: OnEvent) -> None:
+        self.riders: list[Rider] = []
+        self._database = database
+        self._clock = clock
+        self._changes = changes
+        self._on_event = on_event
+        self._waiting: SimpleQueue[_Write | None] = SimpleQueue()
+        self._closed = False
+        self._thread = threading.Thread(target=self._keep_committing, name="store-writer", daemon=True)
+        self._thread.start()
+
+    def submit(self, work: Callable[[Tx], T] | None) -> asyncio.Future[T]:
+        if self._closed:
+            raise RuntimeError("the store is closed")
+        caller: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.put(_Write(work, caller))
+        return caller
+
+    def close(self) -> None:
+        self._closed = True
+        self._waiting.put(None)
+        self._thread.join()
+
+    def _keep_committing(self) -> None:
+        while True:
+            taken = [self._waiting.get()]
+            while len(taken) < _LARGEST_GROUP and not self._waiting.empty():
+                taken.append(self._waiting.get())
+            if group := [write for write in taken if write]:
+                self._commit(group)
+            if len(group) < len(taken):
+                return
+
+    def _commit(self, group: list[_Write]) -> None:
+        ridden: _Ridden = []
+        topics: set[str] = set()
+        if writes := [write for write in group if write.work]:
+            try:
+                ridden, topics = self._carry_out(writes)
+            except Exception as error:
+                for write in writes:
+                    write.error = error
+        with suppress(RuntimeError):  # The loop has closed, and nobody waits.
+            group[0].caller.get_loop().call_soon_threadsafe(self._report, group, ridden, topics)
+
+    def _carry_out(self, writes: list[_Write]) -> tuple[_Ridden, set[str]]:
+        with self._database.writing() as (connection, memo):
+            tx = Tx(connection, memo, self._clock(), self._on_event)
+            for write in writes:
+                if write.work and not write.caller.cancelled():
+                    write.result, write.error = self._attempt(tx, write.work)
+            ridden = [
+                (each, *self._attempt(tx, each.work)) for each in self.riders if each.topic in tx.topics
+            ]
+            self._database.commit(connection, tx.topics)
+        return ridden, tx.topics
+
+    def _attempt(self, tx: Tx, work: Callable[[Tx], Any]) -> tuple[Any, Exception | None]:
+        """Only a failure of the database is raised, since that fails the whole group."""
+        tx.now = self._clock()
+        try:
+            try:
+                return tx.all_or_nothing(work), None
+            except Exception:
+                with self._database.explained():
+                    raise
+        except StoreError:
+            raise
+        except Exception as error:
+            return None, error
+
+    def _report(self, group: list[_Write], ridden: _Ridden, topics: set[str]) -> None:
+        for rider, result, error in ridden:
+            if error:
+                log.error("an internal error after a change to %s", rider.topic, exc_info=error)
+            elif rider in self.riders:
+                rider.then(result)
+        if topics:
+            self._changes.announce(topics)
+        for write in group:
+            if write.caller.cancelled():
+                continue
+            if write.error:
+                write.caller.set_exception(write.error)
+            else:
+                write.caller.set_result(write.result)
