@@ -15,7 +15,10 @@ from scheduler.tables import attempts, jobs, runs, steps
 from scheduler.timing.schedule import Schedule
 
 _SHOWN_NOTES = 20
-_OPEN_RUN = Prepared(runs.select().where(runs.c.job_seq == bindparam("job"), runs.c.finished_at.is_(None)))
+_NAMED = Prepared(select(jobs.c.seq).where(jobs.c.canonical_name == bindparam("name")))
+_OPEN_RUN = Prepared(
+    select(runs.c.id).where(runs.c.job_seq == bindparam("job"), runs.c.finished_at.is_(None))
+)
 _STEPS = Prepared(
     select(*steps.c[*Step.model_fields]).where(steps.c.run_id == bindparam("run_id")).order_by(steps.c.seq)
 )
@@ -23,9 +26,9 @@ _STEPS = Prepared(
 
 def job_row(tx: Tx, name: str, author: str | None = None) -> Row:
     """With `author`, here and below, other jobs and their runs do not exist."""
-    row = tx.find(jobs, canonical_name=canonical(name))
-    if row and author in (None, row.author):
-        return row
+    for (seq,) in tx.run(_NAMED, name=canonical(name)):
+        if (row := tx.find(jobs, seq=seq)) and author in (None, row.author):
+            return row
     raise NotFound(f"no job {clip(name, 70)!r}; `sayso jobs list` shows them")
 
 
@@ -43,7 +46,7 @@ def run_row(tx: Tx, run_id: str, author: str | None = None) -> Row:
 
 
 def open_run(tx: Tx, job: Row) -> Row | None:
-    return next(iter(tx.run(_OPEN_RUN, job=job.seq)), None)
+    return next((tx.find(runs, id=run.id) for run in tx.run(_OPEN_RUN, job=job.seq)), None)
 
 
 def definition_of(job: Row) -> Definition:

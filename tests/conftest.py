@@ -48,10 +48,10 @@ def _isolated(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def _rows_in_memory_are_true():
+def rows_unlike_the_stored():
+    """Every test also checks the store's memo."""
     with pytest.MonkeyPatch.context() as patch:
-        differences = second_opinion.differences_from_now_on(patch)
-        yield
+        yield (differences := second_opinion.differences_from_now_on(patch))
     assert differences == []
 
 

@@ -1,5 +1,6 @@
 """What is worked out once for a table: its keys, its defaults, and the statements that match by equality."""
 
+from collections.abc import Mapping
 from functools import cache
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -9,30 +10,38 @@ import sqlalchemy as sa
 from gateway.store.prepared import Prepared
 
 Columns = tuple[str, ...]
+Group = tuple[str, Any]
+"""A table's name, and the values that one group of its rows has in common; see `memo`."""
 
 
 class Layout:
     def __init__(self, table: sa.Table) -> None:
+        columns = {str(column.name): column for column in table.columns}
         self._table = table
         self.name = str(table.name)
-        self.timers = [
-            (str(column.name), str(column)) for column in table.columns if column.info.get("timer")
-        ]
-        self.blank = {str(column.name): _default(column) for column in table.columns}
-        self.counter = None if table.autoincrement_column is None else str(table.autoincrement_column.name)
+        self.blank = {name: _default(column) for name, column in columns.items()}
+        self.timers = [(name, str(column)) for name, column in columns.items() if column.info.get("timer")]
+        self.counter = next((name for name in columns if columns[name] is table.autoincrement_column), None)
         self.primary_key_of = attrgetter(*table.primary_key.columns.keys())
+
         self.grouped_by: Columns = table.info.get("grouped_by", ())
-        self.group_of = itemgetter(*self.grouped_by or self.blank)
-        self.groups_are_rows = any(table.c[name].unique or name == self.counter for name in self.grouped_by)
-        self._group_columns = frozenset(self.grouped_by)
+        self.groups_are_rows = any(columns[name].unique or name == self.counter for name in self.grouped_by)
+        self._grouping = frozenset(self.grouped_by)
+        self._shared_values = itemgetter(*self.grouped_by or columns)
+
         self.finding = cache(self._finding)
         self.probing = cache(self._probing)
         self.inserting = cache(self._inserting)
         self.setting = cache(self._setting)
 
-    def names_a_group(self, equal: dict[str, Any]) -> bool:
-        # In SQL, nothing is equal to NULL.
-        return bool(self.grouped_by) and self._group_columns.issubset(equal) and None not in equal.values()
+    def group_of(self, row: Mapping[str, Any]) -> Group:
+        return self.name, self._shared_values(row)
+
+    def group_within(self, equal: dict[str, Any]) -> Group | None:
+        """The group that holds every match, if there is one. NULL is left to SQL, where it equals nothing."""
+        if self._grouping and self._grouping <= equal.keys() and None not in equal.values():
+            return self.name, self._shared_values(equal)
+        return None
 
     def _finding(self, matched: Columns, limit: int | None = None) -> Prepared:
         query = self._table.select().where(*self._equal(matched))

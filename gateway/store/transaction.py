@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from gateway.errors import Refusal
 from gateway.fields import Page, PageQuery
-from gateway.store.layout import Layout, layout_of
+from gateway.store.layout import Group, Layout, layout_of
 from gateway.store.memo import Memo
 from gateway.store.prepared import Prepared
 from gateway.store.rows import Record, Row
@@ -44,19 +44,12 @@ class Tx:
     # Reading
 
     def find(self, table: sa.Table, /, **equal: Any) -> Row | None:
-        layout = layout_of(table)
-        if layout.names_a_group(equal):
-            rows = _matching(self._group(layout, equal), equal)
-        else:
-            rows = self._run(layout.finding(tuple(equal), 1), equal)
+        rows = self._find(layout_of(table), equal, limit=1)
         return rows[0] if rows else None
 
     def find_all(self, table: sa.Table, /, **equal: Any) -> Sequence[Row]:
         """In the order of the primary key."""
-        layout = layout_of(table)
-        if layout.names_a_group(equal):
-            return _matching(self._group(layout, equal), equal)
-        return self._run(layout.finding(tuple(equal)), equal)
+        return self._find(layout_of(table), equal, limit=None)
 
     def has(self, table: sa.Table, /, **equal: Any) -> bool:
         return bool(self._run(layout_of(table).probing(tuple(equal)), equal)[0].found)
@@ -103,18 +96,20 @@ class Tx:
     def set(self, table: sa.Table, equal: dict[str, Any], /, **values: Any) -> Sequence[Row]:
         layout = layout_of(table)
         given = values | {f"was_{name}": value for name, value in equal.items()}
-        if not layout.names_a_group(equal):
+        if (group := layout.group_within(equal)) is None:
             return self._changed(table, self._run(layout.setting(tuple(equal), tuple(values), True), given))
-        group = self._group(layout, equal)
-        changed = {row: Record(vars(row) | values) for row in _matching(group, equal)}
-        if not changed:
-            return []
-        self._run(layout.setting(tuple(equal), tuple(values), False), given)
-        if self._cursor.rowcount != len(changed):  # The database has the last word.
-            raise RuntimeError(f"the {layout.name} in memory are not those that are stored")
-        self._memo.keep(layout, equal, [changed.get(row, row) for row in group])
-        self._announce(layout, rows := list(changed.values()))
-        return rows
+        rows, changed = list(self._recall(layout, group, equal)), []
+        for position, row in enumerate(rows):
+            if equal.items() <= vars(row).items():
+                rows[position] = Record(vars(row) | values)
+                changed.append(rows[position])
+        if changed:
+            self._run(layout.setting(tuple(equal), tuple(values), False), given)
+            if self._cursor.rowcount != len(changed):  # The database has the last word.
+                raise RuntimeError(f"the {layout.name} in memory are not those that are stored")
+            self._memo[group] = rows
+            self._announce(layout, changed)
+        return changed
 
     def update(self, table: sa.Table, *where: sa.ColumnElement[bool], **values: Any) -> Sequence[Row]:
         statement = table.update().where(*where).values(values).returning(table)
@@ -149,15 +144,23 @@ class Tx:
     def _run(self, statement: Prepared, values: Mapping[str, Any]) -> list[Record]:
         return statement.run(self._cursor, self._dialect, values)
 
-    def _group(self, layout: Layout, member: Mapping[str, Any]) -> Sequence[Record]:
-        if (rows := self._memo.group(layout, member)) is None:
-            self._memo.keep(layout, member, rows := self._run(layout.finding(layout.grouped_by), member))
+    def _find(self, layout: Layout, equal: dict[str, Any], limit: int | None) -> Sequence[Row]:
+        if (group := layout.group_within(equal)) is None:
+            return self._run(layout.finding(tuple(equal), limit), equal)
+        rows = self._recall(layout, group, equal)
+        if rows and len(equal) > len(layout.grouped_by):
+            return [row for row in rows if equal.items() <= vars(row).items()]
+        return rows
+
+    def _recall(self, layout: Layout, group: Group, member: Mapping[str, Any]) -> Sequence[Record]:
+        if (rows := self._memo.get(group)) is None:
+            return self._memo.keep(group, self._run(layout.finding(layout.grouped_by), member))
         return rows
 
     def _changed(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
         layout = layout_of(table)
         for row in rows if layout.grouped_by else ():
-            self._memo.forget(layout, row._asdict())
+            self._memo.pop(layout.group_of(row._asdict()), None)
         self._announce(layout, rows)
         return rows
 
@@ -167,7 +170,3 @@ class Tx:
             for column, topic in layout.timers:
                 if getattr(row, column):
                     self.topics.add(topic)
-
-
-def _matching(group: Sequence[Record], equal: Mapping[str, Any]) -> list[Record]:
-    return [row for row in group if equal.items() <= row.__dict__.items()]

@@ -8,7 +8,7 @@ from gateway.tables import events
 
 
 def differences_from_now_on(monkeypatch):
-    differences, group, insert = [], Tx._group, Tx.insert
+    differences, recall, insert = [], Tx._recall, Tx.insert
 
     def compare(tx, layout, columns, member, remembered):
         stored = tx._run(layout.finding(columns), member)
@@ -17,10 +17,10 @@ def differences_from_now_on(monkeypatch):
         if sides[0] != sides[1]:
             differences.append((layout.name, *sides))
 
-    def checked_group(tx, layout, member):
-        if (remembered := tx._memo.group(layout, member)) is not None:
-            compare(tx, layout, layout.grouped_by, member, remembered)
-        return group(tx, layout, member)
+    def checked_recall(tx, layout, group, member):
+        if group in tx._memo:
+            compare(tx, layout, layout.grouped_by, member, tx._memo[group])
+        return recall(tx, layout, group, member)
 
     def checked_insert(tx, table, /, **values):
         row = insert(tx, table, **values)
@@ -28,6 +28,6 @@ def differences_from_now_on(monkeypatch):
             compare(tx, layout_of(table), tuple(table.primary_key.columns.keys()), vars(row), [row])
         return row
 
-    monkeypatch.setattr(Tx, "_group", checked_group)
+    monkeypatch.setattr(Tx, "_recall", checked_recall)
     monkeypatch.setattr(Tx, "insert", checked_insert)
     return differences

@@ -1,0 +1,115 @@
+"""The writer answers from rows that it keeps in memory. They must never differ from the stored ones."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from gateway import events
+from gateway.asks.models import Response
+from gateway.errors import AlreadyClosed, Invalid, StoreError
+from gateway.people import OPERATOR
+from gateway.store.schema import as_json
+from gateway.tables import asks, deliveries
+from scheduler import views
+from scheduler.models import Job, Run, RunUpdate
+
+APPROVE = Response(decision="approve")
+
+
+@pytest.fixture
+async def ask(tree):
+    """One that the writer has just read."""
+    opened = tree.open_ask()
+    return await tree.app.store.write(tree.app.asks.get, opened.id)
+
+
+async def test_a_decision_by_another_process_is_not_overruled(tree, ask):
+    tree.app.store.write_now(tree.app.asks.respond, ask.id, OPERATOR, Response(decision="reject"))
+    with pytest.raises(AlreadyClosed, match="rejected"):
+        await tree.app.store.write(tree.app.asks.respond, ask.id, OPERATOR, APPROVE)
+
+
+async def test_a_write_that_was_undone_is_forgotten(tree, ask):
+    def approve_and_fail(tx):
+        tree.app.asks.respond(tx, ask.id, OPERATOR, APPROVE)
+        raise Invalid("no")
+
+    store = tree.app.store
+    failed, seen = await asyncio.gather(
+        store.write(approve_and_fail), store.write(tree.app.asks.get, ask.id), return_exceptions=True
+    )
+    assert (type(failed), seen) == (Invalid, ask)
+
+
+async def test_a_commit_that_failed_is_forgotten(tree, ask, monkeypatch):
+    def fail(connection, topics):
+        raise StoreError("the disk is full")
+
+    store = tree.app.store
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(store.database, "commit", fail)
+        await store.write(tree.app.asks.respond, ask.id, OPERATOR, APPROVE)
+    assert await store.write(tree.app.asks.get, ask.id) == ask
+
+
+@pytest.mark.parametrize(
+    "rename",
+    [
+        lambda tx: tx.set(asks, {"status": "pending"}, title="New"),
+        lambda tx: tx.update(asks, asks.c.title != "", title="New"),
+        lambda tx: tx.connection.execute(asks.update().values(title="New")).close(),
+    ],
+)
+async def test_each_way_of_changing_a_row_is_seen(tree, ask, rename):
+    await tree.app.store.write(rename)
+    assert (await tree.app.store.write(tree.app.asks.get, ask.id)).title == "New"
+
+
+async def test_the_database_has_the_last_word_on_a_decision(tree, ask, rows_unlike_the_stored):
+    def approve_after_an_unseen_change(tx):
+        connection = tx.connection
+        tree.app.asks.get(tx, ask.id)
+        connection.execute(asks.update().values(status="rejected", closed_at=tx.now))
+        tx.set(asks, {"id": ask.id, "status": "pending"}, status="approved", closed_at=tx.now)
+
+    with pytest.raises(RuntimeError, match="not those that are stored"):
+        await tree.app.store.write(approve_after_an_unseen_change)
+    assert rows_unlike_the_stored.pop()[0] == "asks"
+
+
+def test_null_equals_nothing(tree, ask):
+    assert tree.read(lambda tx: tx.find(asks, id=ask.id, answer=None)) is None
+    assert tree.read(lambda tx: tx.find_all(deliveries, ask_id=None)) == []
+
+
+@pytest.mark.one_machine
+async def test_only_the_commits_of_others_make_everyone_look_again(tree, ask):
+    store = tree.app.store
+    before = store.database._pen.others_version()
+    await store.write(tree.app.asks.respond, ask.id, OPERATOR, APPROVE)
+    assert store.database._pen.others_version() == before
+    with closing(sqlite3.connect(store.database.path)) as other, other:
+        other.execute("UPDATE asks SET title = 'New'")
+    assert store.database._pen.others_version() != before
+
+
+async def test_an_event_holds_exactly_what_the_api_shows(tree):
+    await tree.start()
+    tree.add_job(command="sayso step one -- true; sayso ask Go", schedule={"at": "2020-01-05T02:00:00+02:00"})
+    waiting = await tree.pending_ask()
+    tree.write(tree.app.progress.update, waiting.run_id, RunUpdate(note="Soon", data={"é": [1.5, None]}))
+    tree.respond(waiting, text="go")
+    run = await tree.run_is("verified")
+    recorded = [event for event in tree.read(events.after, 0) if event.type.startswith(("run.", "job."))]
+    for event in recorded:
+        view = Run if event.type.startswith("run.") else Job
+        assert as_json(event.data) == view.model_validate(event.data).model_dump_json()
+    assert Run.model_validate(recorded[-2].data) == run
+    assert Job.model_validate(recorded[-1].data) == tree.read(views.get_job, "job")
+
+
+def test_half_an_emoji_can_be_stored(tree, ask):
+    tree.write(tree.app.asks.refuse, ask.id, OPERATOR, "\ud83d")
+    assert tree.read(events.after, 0)[-1].data["reason"] == "\ud83d"
