@@ -12,7 +12,7 @@ from gateway.config import Config
 from gateway.errors import Conflict, Invalid, NotAllowed
 from gateway.ids import canonical
 from gateway.people import OPERATOR, Actor, Policy
-from gateway.store import Row, Tx
+from gateway.store import Prepared, Row, Tx
 from scheduler import memory, task_files, views
 from scheduler.models import Definition, Job, JobRequest, JobUpdate, Run, RunRequest, check_kind_of_work
 from scheduler.plans import make_plan
@@ -24,6 +24,7 @@ from scheduler.transitions import change_job, due_if_switched_on, insert_job, sw
 
 _FIRE_AT_ONCE = 50
 _SCHEDULED = jobs.c.enabled & jobs.c.approved
+_NEXT_DUE = Prepared(select(func.min(jobs.c.next_run_at).label("due")).where(_SCHEDULED))
 _DEFINING = set(Definition.model_fields)
 _APPROVE = Response(decision="approve")
 _DISARMED = {"armed_by": None, "armed_digest": None}
@@ -189,7 +190,7 @@ class Jobs:
             self._runs.open(tx, job, scheduled_for=job.next_run_at)
 
     def next_due(self, tx: Tx) -> datetime | None:
-        due: datetime | None = tx.value(select(func.min(jobs.c.next_run_at)).where(_SCHEDULED))
+        due: datetime | None = tx.run(_NEXT_DUE)[0].due
         return due
 
     def _policy(self, job: Row) -> Policy:

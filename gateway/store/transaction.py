@@ -81,10 +81,10 @@ class Tx:
     def insert(self, table: sa.Table, /, **values: Any) -> Row:
         layout = layout_of(table)
         whole = layout.blank | values
-        if layout.counter and not self._dialect.postfetch_lastrowid:
+        if layout.counter and self._dialect.name != "sqlite":
             (whole[layout.counter],) = self._run(layout.inserting(tuple(values), True), whole)[0]
         else:
-            self._run(layout.inserting(tuple(values), False), whole)
+            self._run(layout.inserting(tuple(values), False), whole)  # RETURNING would double its time.
             if layout.counter:
                 whole[layout.counter] = self._cursor.lastrowid
         row = Record(whole)

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from gateway import tokens
 from gateway.asks.models import Requester
+from gateway.errors import NotAllowed
 from gateway.fields import pick
 from gateway.people import Actor, Directory
 from gateway.store import Tx
@@ -42,16 +43,22 @@ class Call:
     caller: Caller
 
 
+class Departed(NotAllowed):
+    def __init__(self, person: str, token: str) -> None:
+        super().__init__(
+            f"the token belongs to {person}, who is no longer in the config; put "
+            f"[people.{person}] back, or run `sayso tokens revoke {token}` and make a new one"
+        )
+        self.actor = Actor(person, "api")
+
+
 def authenticate(tx: Tx, directory: Directory, request: web.Request) -> Caller:
     scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() != "bearer" or not secret:
         raise Unauthenticated("send `Authorization: Bearer TOKEN`; `sayso tokens create` makes one")
     if token := tokens.find(tx, secret.strip()):
         if token.person and not pick(token.person, directory.people):
-            raise Unauthenticated(
-                f"the token belongs to {token.person}, who is no longer in the config; put "
-                f"[people.{token.person}] back, or run `sayso tokens revoke {token.name}` and make a new one"
-            )
+            raise Departed(token.person, token.name)
         label = f"token {token.name}"
         actor = Actor(token.person or label, "api", known=token.person is not None)
         requester = Requester(

@@ -15,7 +15,7 @@ from pydantic_core import from_json, to_json
 from gateway.errors import Invalid, NotAllowed
 from gateway.fields import TOO_DEEP, validated
 from operator_api.app import App
-from operator_api.http.callers import Call, Scope, authenticate
+from operator_api.http.callers import Call, Departed, Scope, authenticate
 from operator_api.http.problems import Malformed, Unauthenticated
 
 Endpoint = Callable[..., Awaitable[Any]]
@@ -32,6 +32,10 @@ class Route:
     media_type: str | None = None
     """Set if the handler returns text of this type, and not something to be sent as JSON."""
 
+    @property
+    def decides(self) -> bool:
+        return self.path in ("/v1/asks/{id}/answer", "/v1/asks/{id}/extend")
+
     @cached_property
     def types(self) -> dict[str, Any]:
         return get_type_hints(self.endpoint)
@@ -41,6 +45,10 @@ class Route:
             caller = await app.store.read(authenticate, app.config.directory, request)
         except Unauthenticated as error:
             raise app.failed_sign_ins.count(request.remote, error) from None
+        except Departed as error:
+            if self.decides:  # The ask refuses them too, and keeps a record of it.
+                await app.store.write(app.asks.admit, request.match_info["id"], error.actor)
+            raise
         if caller.scope not in self.scopes:
             remedy = "; `sayso tokens create NAME --scope agent` makes one" if "agent" in self.scopes else ""
             raise NotAllowed(

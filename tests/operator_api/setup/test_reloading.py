@@ -44,8 +44,8 @@ async def test_someone_removed_can_no_longer_decide_anywhere(tree, telegram, sla
     await slack.press(slack_ids.BEN, on_slack, "Approve")
     url, signed = f"{tree.url}/v1/asks/{ask.id}/answer", {"Authorization": f"Bearer {token}"}
     async with aiohttp.request("POST", url, json={"decision": "approve"}, headers=signed) as response:
-        assert response.status == 401
-    assert (tree.ask(ask).status, len(tree.event_types("ask.refused"))) == ("pending", 2)
+        assert response.status == 403
+    assert (tree.ask(ask).status, len(tree.event_types("ask.refused"))) == ("pending", 3)
     telegram.press(ANA, await telegram.message("Deploy?", ANA), "Approve")
     assert (await tree.closed(ask)).status == "approved"
 
@@ -66,7 +66,7 @@ async def test_the_tokens_of_someone_removed_stop_working_and_say_why(tree):
             async with aiohttp.request(
                 "POST", f"{tree.url}/v1/{route}", json=body, headers=signed
             ) as response:
-                assert response.status == 401
+                assert response.status == 403
                 detail = (await response.json())["detail"]
             assert all(words in detail for words in ("ben, who is no longer in the config", "tokens revoke"))
         assert b"config.reloaded" not in await stream.read()
