@@ -27,6 +27,7 @@ from gateway.ids import canonical
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
+_LARGEST_KEPT = 10_000
 _DEEPEST_JSON = 32
 TOO_DEEP = f"is nested more than {_DEEPEST_JSON} deep; flatten it, or give a part as text"
 
@@ -128,7 +129,8 @@ def validated(model: type[M], data: object) -> M:
 
 def restored(model: type[M], stored: object) -> M:
     """A frozen model from what it dumped. Validating the same again would take much longer."""
-    return cast(M, _from_json(model, to_json(stored)))
+    text = to_json(stored)
+    return cast(M, _from_json(model, text)) if len(text) < _LARGEST_KEPT else model.model_validate(stored)
 
 
 @lru_cache(128)

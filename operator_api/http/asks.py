@@ -82,13 +82,13 @@ async def collect_ask(call: Call, id: str) -> Collected:
     return await call.app.store.write(tickets.collect, call.app.asks, id, call.caller.requester)
 
 
-@routes("POST", "/v1/asks/{id}/answer", "admin")
+@routes("POST", "/v1/asks/{id}/answer", "admin", decides=True)
 async def answer_ask(call: Call, id: str, body: Response) -> Ask:
     """Approve, reject or answer, as the token's person. Short of its quorum, the ask stays pending."""
     return await call.app.store.write(call.app.asks.respond, id, call.caller.actor, body)
 
 
-@routes("POST", "/v1/asks/{id}/extend", "admin")
+@routes("POST", "/v1/asks/{id}/extend", "admin", decides=True)
 async def extend_ask(call: Call, id: str, body: MoreTime) -> Ask:
     """Move an ask's deadline back, as the token's person."""
     return await call.app.store.write(call.app.asks.extend, id, call.caller.actor, body.by)

@@ -31,10 +31,8 @@ class Route:
     endpoint: Endpoint
     media_type: str | None = None
     """Set if the handler returns text of this type, and not something to be sent as JSON."""
-
-    @property
-    def decides(self) -> bool:
-        return self.path in ("/v1/asks/{id}/answer", "/v1/asks/{id}/extend")
+    decides: bool = False
+    """Whether it has a say on the ask in its path."""
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -86,10 +84,16 @@ class Route:
 
 class Routes(list[Route]):
     def __call__(
-        self, method: str, path: str, *scopes: Scope, status: int = 200, media_type: str | None = None
+        self,
+        method: str,
+        path: str,
+        *scopes: Scope,
+        status: int = 200,
+        media_type: str | None = None,
+        decides: bool = False,
     ) -> Callable[[E], E]:
         def register(endpoint: E) -> E:
-            self.append(Route(method, path, scopes, status, endpoint, media_type))
+            self.append(Route(method, path, scopes, status, endpoint, media_type, decides))
             return endpoint
 
         return register
