@@ -54,7 +54,7 @@ async def measure(folder: Path, quick: bool) -> list[Table]:
         Contender("DBOS, threads, 50 ms polls", "dbos", "sync-50ms", 10),
         Contender("DBOS, asyncio, 50 ms polls", "dbos", "async-50ms", 10),
     ]
-    for number in range(1 if quick else 3):
+    for number in range(1 if quick else 5):
         for contender in everyone[:: -1 if number % 2 else 1]:
             await contender.run_round(*((0.5, 10) if quick else (2, contender.answers)))
     sayso, *peers = everyone

@@ -55,7 +55,7 @@ class PastAttempt(_Record):
     finished_at: Moment | None = None
     status: Keyword = "failed"
     reason: str | None = None
-    duration: float = 0
+    duration: float = 0.0
     session: str | None = None
     attempt: int = 1
     content: str = Field("", validation_alias=AliasChoices("content", "output"))
