@@ -127,10 +127,9 @@ class Worker:
 async def _unless(stop: Stop, work: Coroutine[Any, Any, T]) -> T | None:
     """None if it was stopped. It is cancelled once, and may then take its time to clean up."""
     working = asyncio.create_task(work)
-    stop.add_done_callback(lambda _: working.cancel())
     try:
-        return await working
-    except asyncio.CancelledError:
-        if (this := asyncio.current_task()) and this.cancelling():
-            raise
-        return None
+        await asyncio.wait([working, stop], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        if working.cancel():
+            await asyncio.wait([working])
+    return None if working.cancelled() else working.result()
