@@ -1,6 +1,6 @@
 """What is worked out once for a table: its keys, its defaults, and the statements that match by equality."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -19,13 +19,16 @@ class Layout:
         columns = {str(column.name): column for column in table.columns}
         self._table = table
         self.name = str(table.name)
-        self.blank = {name: _default(column) for name, column in columns.items()}
+        self.defaults = {name: _default(column) for name, column in columns.items()}
+        """For every column, in the table's order."""
         self.timers = [(name, str(column)) for name, column in columns.items() if column.info.get("timer")]
         self.counter = next((name for name in columns if columns[name] is table.autoincrement_column), None)
+        """The column that the database numbers."""
         self.primary_key_of = attrgetter(*table.primary_key.columns.keys())
 
         self.grouped_by: Columns = table.info.get("grouped_by", ())
         self.groups_are_rows = any(columns[name].unique or name == self.counter for name in self.grouped_by)
+        """Whether a group has one row at most, so that a new row is all of its group."""
         self._grouping = frozenset(self.grouped_by)
         self._shared_values = itemgetter(*self.grouped_by or columns)
 
@@ -43,6 +46,10 @@ class Layout:
             return self.name, self._shared_values(equal)
         return None
 
+    def require_changeable(self, columns: Iterable[str]) -> None:
+        for name in self._grouping.intersection(columns):
+            raise ValueError(f"{self.name}.{name} must never change, since the memo groups rows by it")
+
     def _finding(self, matched: Columns, limit: int | None = None) -> Prepared:
         query = self._table.select().where(*self._equal(matched))
         return Prepared(query.limit(limit) if limit else query.order_by(*self._table.primary_key))
@@ -51,11 +58,12 @@ class Layout:
         return Prepared(sa.select(sa.exists().where(*self._equal(matched)).label("found")))
 
     def _inserting(self, columns: Columns, returning: bool) -> Prepared:
-        defaulted = (name for name, default in self.blank.items() if default is not None)
+        defaulted = (name for name, default in self.defaults.items() if default is not None)
         statement = self._table.insert().values(self._placeholders((*defaulted, *columns))).inline()
         return Prepared(statement.returning(*self._table.primary_key) if returning else statement)
 
     def _setting(self, matched: Columns, columns: Columns, returning: bool) -> Prepared:
+        self.require_changeable(columns)
         statement = (
             self._table.update().where(*self._equal(matched, "was_")).values(self._placeholders(columns))
         )

@@ -20,6 +20,7 @@ class Memo(dict[Group, Sequence[Record]]):
         return rows
 
     def add(self, layout: Layout, row: Record) -> None:
+        """For a row that has just been inserted."""
         group = layout.group_of(vars(row))
         if layout.groups_are_rows:
             self.keep(group, [row])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
 from sqlalchemy.dialects import sqlite
 
@@ -23,7 +23,7 @@ TIMER = {"timer": True}
 
 
 def grouped_by(*columns: str) -> dict[str, tuple[str, ...]]:
-    """The `info` of a table whose rows the memo may keep."""
+    """The `info` of a table whose rows the memo may keep. These columns can never be changed."""
     return {"grouped_by": columns}
 
 
@@ -65,5 +65,5 @@ def as_json(value: object) -> str:
     """For the JSON columns. It also takes views and datetimes."""
     try:
         return to_json(value).decode()
-    except PydanticSerializationError:  # Half an emoji, which only this slower way can write.
-        return json.dumps(to_jsonable_python(value))
+    except ValueError:  # Half an emoji, or very deep nesting, which only this slower way can write.
+        return json.dumps(value, default=to_jsonable_python)

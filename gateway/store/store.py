@@ -31,7 +31,7 @@ class Store:
         self.clock = clock
         self.changes = Changes()
         self.on_event: list[Callable[[Tx, Row], None]] = []
-        """Called for each event, in the transaction that records it. Its `data` has not been through JSON."""
+        """Called for each event, in its transaction. `data` still holds datetimes and views, not JSON."""
         self._writer = Writer(database, clock, self.changes, self.on_event)
         self._readers = ThreadPoolExecutor(4, "store-reader")
 

@@ -77,10 +77,12 @@ class Tx:
         return Page(items=[view(row) for row in shown], next=str(shown[-1].seq) if rows != shown else None)
 
     # Writing. Each gives the rows as they now are: none, if the condition no longer holds.
+    # `insert` and `set` do not read them back, so give each value as it would be read: 0.0 for a float,
+    # times in UTC, and plain data for JSON.
 
     def insert(self, table: sa.Table, /, **values: Any) -> Row:
         layout = layout_of(table)
-        whole = layout.blank | values
+        whole = layout.defaults | values
         if layout.counter and self._dialect.name != "sqlite":
             (whole[layout.counter],) = self._run(layout.inserting(tuple(values), True), whole)[0]
         else:
@@ -112,6 +114,7 @@ class Tx:
         return changed
 
     def update(self, table: sa.Table, *where: sa.ColumnElement[bool], **values: Any) -> Sequence[Row]:
+        layout_of(table).require_changeable(values)
         statement = table.update().where(*where).values(values).returning(table)
         return self._changed(table, self._connection.execute(statement).all())
 
@@ -158,6 +161,7 @@ class Tx:
         return rows
 
     def _changed(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
+        """For rows that were changed past the memo, which forgets their groups."""
         layout = layout_of(table)
         for row in rows if layout.grouped_by else ():
             self._memo.pop(layout.group_of(row._asdict()), None)

@@ -29,16 +29,19 @@ class _Write:
     """None only waits for its turn."""
     caller: asyncio.Future[Any]
     result: Any = None
-    error: Exception | None = None
+    error: BaseException | None = None
 
 
 class Rider(NamedTuple):
+    """See `Store.riding_along`."""
+
     topic: str
     work: Callable[[Tx], Any]
     then: Callable[[Any], None]
 
 
 _Ridden = list[tuple[Rider, Any, Exception | None]]
+"""The riders that were in a commit, each with its result or its error."""
 
 
 class Writer:
@@ -61,6 +64,7 @@ class Writer:
         return caller
 
     def close(self) -> None:
+        """What has been submitted is committed first."""
         self._closed = True
         self._waiting.put(None)
         self._thread.join()
@@ -72,7 +76,7 @@ class Writer:
                 taken.append(self._waiting.get())
             if group := [write for write in taken if write]:
                 self._commit(group)
-            if len(group) < len(taken):
+            if len(group) < len(taken):  # It took the None from `close`.
                 return
 
     def _commit(self, group: list[_Write]) -> None:
@@ -81,7 +85,7 @@ class Writer:
         if writes := [write for write in group if write.work]:
             try:
                 ridden, topics = self._carry_out(writes)
-            except Exception as error:
+            except BaseException as error:  # If this thread ended, every later write would wait for ever.
                 for write in writes:
                     write.error = error
         with suppress(RuntimeError):  # The loop has closed, and nobody waits.
@@ -106,7 +110,7 @@ class Writer:
             try:
                 return tx.all_or_nothing(work), None
             except Exception:
-                with self._database.explained():
+                with self._database.explained():  # Entered only now, since it takes time.
                     raise
         except StoreError:
             raise
@@ -114,6 +118,7 @@ class Writer:
             return None, error
 
     def _report(self, group: list[_Write], ridden: _Ridden, topics: set[str]) -> None:
+        """On the event loop."""
         for rider, result, error in ridden:
             if error:
                 log.error("an internal error after a change to %s", rider.topic, exc_info=error)
@@ -125,6 +130,15 @@ class Writer:
             if write.caller.cancelled():
                 continue
             if write.error:
-                write.caller.set_exception(write.error)
+                write.caller.set_exception(_as_ordinary(write.error))
             else:
                 write.caller.set_result(write.result)
+
+
+def _as_ordinary(error: BaseException) -> Exception:
+    """A future refuses StopIteration, and the likes of SystemExit would end more than the caller."""
+    if isinstance(error, Exception) and not isinstance(error, StopIteration):
+        return error
+    ordinary = RuntimeError(f"a write raised {error!r}")
+    ordinary.__cause__ = error
+    return ordinary

@@ -79,6 +79,29 @@ async def test_the_database_has_the_last_word_on_a_decision(tree, ask, rows_unli
     assert rows_unlike_the_stored.pop()[0] == "asks"
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda tx, ask: tx.set(asks, {"id": ask.id}, id="other"),
+        lambda tx, ask: tx.set(asks, {"status": "pending"}, id="other"),
+        lambda tx, ask: tx.update(asks, id="other"),
+    ],
+)
+async def test_no_row_can_leave_its_group(tree, ask, move):
+    with pytest.raises(ValueError, match=r"asks\.id must never change"):
+        await tree.app.store.write(move, ask)
+
+
+def test_changing_a_view_leaves_the_row_as_it_was(tree):
+    ask = tree.open_ask(arguments={"hosts": ["a"]})
+
+    def meddle(tx):
+        tree.app.asks.get(tx, ask.id).arguments["hosts"].append("b")
+        return tree.app.asks.get(tx, ask.id)
+
+    assert tree.write(meddle).arguments == {"hosts": ["a"]}
+
+
 def test_null_equals_nothing(tree, ask):
     assert tree.read(lambda tx: tx.find(asks, id=ask.id, answer=None)) is None
     assert tree.read(lambda tx: tx.find_all(deliveries, ask_id=None)) == []

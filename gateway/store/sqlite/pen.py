@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from gateway.store.memo import Memo
 from gateway.store.sqlite import driver
 
-# Rows can be large, and this bounds what is held by what can be written in that time.
+# Rows can be large, so the memo is emptied this often. It would stay true for longer.
 _MEMO_SECONDS = 1
 
 
@@ -22,7 +22,7 @@ class Pen:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
         self._connection: sa.Connection | None = None
-        self._turn = threading.Lock()
+        self._turn = threading.Lock()  # The event loop uses the connection too, in `others_version`.
         self._others_version = 0
         self._memo = Memo()
         self._memo_expires = 0.0
@@ -38,10 +38,11 @@ class Pen:
             except BaseException:
                 self._memo.clear()
                 connection.rollback()
+                connection.connection.rollback()  # SQLAlchemy leaves that out after a COMMIT that failed.
                 raise
 
     def others_version(self) -> int:
-        """Changes when another connection has committed. It does not wait for the writer, who looks too."""
+        """Changes when another connection has committed. During a write, it is as of that write's start."""
         if self._turn.acquire(blocking=False):
             try:
                 self._drop_what_is_stale(self._connected())
