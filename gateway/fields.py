@@ -27,7 +27,7 @@ from gateway.ids import canonical
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-_LARGEST_KEPT = 10_000
+_MOST_BYTES_CACHED = 10_000
 _DEEPEST_JSON = 32
 TOO_DEEP = f"is nested more than {_DEEPEST_JSON} deep; flatten it, or give a part as text"
 
@@ -128,9 +128,10 @@ def validated(model: type[M], data: object) -> M:
 
 
 def restored(model: type[M], stored: object) -> M:
-    """A frozen model from what it dumped. Validating the same again would take much longer."""
-    text = to_json(stored)
-    return cast(M, _from_json(model, text)) if len(text) < _LARGEST_KEPT else model.model_validate(stored)
+    """A model from what it dumped. It is cached and shared, so leave its lists and dictionaries alone."""
+    if len(text := to_json(stored)) < _MOST_BYTES_CACHED:
+        return cast(M, _from_json(model, text))
+    return model.model_validate(stored)
 
 
 @lru_cache(128)
@@ -139,6 +140,7 @@ def _from_json(model: type[BaseModel], text: bytes) -> BaseModel:
 
 
 def fields_of(model: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `values` that the model has, in its order and unchecked."""
     return {name: values[name] for name in model.__pydantic_fields__}
 
 

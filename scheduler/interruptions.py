@@ -38,7 +38,9 @@ def note_interruption(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
 
 def forget_parked_steps(tx: Tx, ledger: Ledger, stretch: Stretch) -> None:
     """A step that was on its way out to wait for an answer was not cut off."""
-    for step in unfinished_steps(tx, stretch) if ledger.is_waiting(tx, stretch) else ():
+    if not ledger.is_waiting(tx, stretch):
+        return
+    for step in unfinished_steps(tx, stretch):
         if step.stretch == stretch.number and ledger.is_waiting(tx, stretch, within=step.name):
             tx.delete(steps, steps.c.seq == step.seq)
 

@@ -180,6 +180,7 @@ def _result(step: Row) -> StepResult:
 
 
 def _this(step: Row) -> dict[str, Any]:
+    """`seq` would be enough, but the other two let the store find it in memory."""
     return {"run_id": step.run_id, "name": step.name, "seq": step.seq}
 
 

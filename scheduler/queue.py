@@ -72,8 +72,8 @@ class RunQueue:
         busy_jobs = {run.job for run in held}
         while (free := concurrency - sum(map(share.has, held)) - len(claims)) > 0:
             if share.only_run:
-                its = tx.find_all(runs, id=share.only_run)
-                due: Sequence[Row] = [run for run in its if run.due_at and run.due_at <= tx.now]
+                named = tx.find_all(runs, id=share.only_run)
+                due: Sequence[Row] = [run for run in named if run.due_at and run.due_at <= tx.now]
             else:
                 due = tx.run(_DUE, now=tx.now, most=free + len(held) + len(share.not_runs))
             ready = [run for run in due if share.has(run) and run.job not in busy_jobs][:free]

@@ -91,6 +91,7 @@ def run_view(tx: Tx, run: Row) -> Run:
 
 
 def run_fields(tx: Tx, run: Row) -> dict[str, Any]:
+    """Events store these unchecked, as they do `job_fields`, so each must be just what the view holds."""
     stored = run._asdict()
     history = tx.find_all(attempts, run_id=run.id) if run.attempts else ()
     derived = {

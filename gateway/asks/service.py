@@ -190,10 +190,8 @@ class Asks:
         row = outreach.reschedule(tx, row, self._policy(row))
         outreach.reach(tx, row, self._policy(row))
         events.record(tx, "ask.created", ask := self._view(tx, row))
-        # The event may have added deliveries.
-        return (
-            self._view(tx, row) if len(tx.find_all(deliveries, ask_id=row.id)) > len(ask.deliveries) else ask
-        )
+        event_added_deliveries = len(tx.find_all(deliveries, ask_id=row.id)) > len(ask.deliveries)
+        return self._view(tx, row) if event_added_deliveries else ask
 
     def _approve(self, tx: Tx, ask: Ask, actor: Actor, response: Response) -> Ask:
         if response.grant and not (response.grant in ask.grants and self._policy(ask).grant_lifetime):
