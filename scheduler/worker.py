@@ -127,8 +127,9 @@ class Worker:
 async def _unless(stop: Stop, work: Coroutine[Any, Any, T]) -> T | None:
     """None if it was stopped. It is cancelled once, and may then take its time to clean up."""
     working = asyncio.create_task(work)
+    either: list[asyncio.Future[Any]] = [working, stop]
     try:
-        await asyncio.wait([working, stop], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
     finally:
         if working.cancel():
             await asyncio.wait([working])
