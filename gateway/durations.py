@@ -2,7 +2,10 @@
 
 import re
 
+from gateway.text import clip
+
 _LONGEST = 3650 * 86400
+_LONGEST_TEXT = 100
 _UNITS = {
     name: seconds
     for seconds, names in {
@@ -23,9 +26,10 @@ def parse_duration(value: object) -> float:
     text = str(value).strip().lower()
     if re.fullmatch(_NUMBER, text):
         text += "s"
-    terms = _TERM.findall(text)
+    terms = _TERM.findall(text) if len(text) <= _LONGEST_TEXT else []  # Searching megabytes takes seconds.
     if not terms or _TERM.sub("", text) or any(unit not in _UNITS for _, unit in terms):
-        raise ValueError(f"{value!r} is not a duration; write seconds, or for example 90s, 10m, 2h or 7d")
+        shown = clip(repr(value), _LONGEST_TEXT)
+        raise ValueError(f"{shown} is not a duration; write seconds, or for example 90s, 10m, 2h or 7d")
     seconds = sum(float(number) * _UNITS[unit] for number, unit in terms)
     if seconds > _LONGEST:
         raise ValueError(f"{value!r} is too long; the longest duration is 3650d")

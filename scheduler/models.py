@@ -142,7 +142,7 @@ class RunUpdate(Input):
 
     @staticmethod
     def fitting(data: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if len(json.dumps(data)) > 100_000:
+        if len(json.dumps(data, ensure_ascii=False)) > 100_000:
             raise Invalid("a run's data can have at most 100,000 characters of JSON; put the rest in a file")
         return data
 

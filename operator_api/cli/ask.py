@@ -17,6 +17,8 @@ from operator_api.cli.waiting import AskJson, ask_and_wait, note
 
 cli = QuickCommands()
 
+_LONGEST_KEY = 255  # that the API takes
+
 
 def _show_help(ctx: Any, wanted: bool) -> bool:
     if wanted:
@@ -88,7 +90,12 @@ def _seconds(duration: str) -> float:
 
 
 def _keyed(key: str) -> dict[str, str]:
-    return {"Idempotency-Key": quote(key.strip(), safe="/:")}
+    name = quote(key.strip(), safe="/:")
+    if len(name) > _LONGEST_KEY:
+        import hashlib  # It loads OpenSSL, which most asks can do without.
+
+        name = hashlib.sha256(name.encode()).hexdigest()
+    return {"Idempotency-Key": name}
 
 
 def _report(asked: AskJson, json: bool) -> None:

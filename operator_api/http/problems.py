@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 INTERNAL_ERROR = "an internal error; the daemon's log has the details"
 
+_LONGEST_DETAIL = 4000
+
 
 class Unauthenticated(SaysoError):
     """The request has no valid token."""
@@ -72,6 +74,8 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
 
 
 def _problem(status: int, detail: str, headers: dict[str, str]) -> web.Response:
+    if len(detail) > _LONGEST_DETAIL:  # It quotes the request. The cause comes first, and the remedy last.
+        detail = f"{detail[:300]} […] {detail[-300:]}"
     problem = Problem(
         title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode()
     )

@@ -1,6 +1,10 @@
 """However much a command prints, little of it is held."""
 
+import re
 import tracemalloc
+from pathlib import Path
+
+import pytest
 
 MEGABYTES = 64
 
@@ -18,3 +22,26 @@ async def test_much_output_does_not_grow_the_daemon(tree):
         tracemalloc.stop()
     assert "63,967,232 bytes left out" in run.output
     assert peak < MEGABYTES * 10**6 / 4
+
+
+@pytest.mark.thorough
+@pytest.mark.one_machine
+@pytest.mark.parametrize("around", ["{}", 'sayso step print -- sh -c "{}"'], ids=["command", "step"])
+async def test_a_gigabyte_of_output_leaves_a_real_daemon_its_size(real_tree, sayso, cli, around):
+    daemon = await sayso.serve()
+
+    def peak_megabytes():
+        return (
+            int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[1])
+            / 1024
+        )
+
+    real_tree.add_job("warm-up")
+    await real_tree.run_is("verified", "warm-up")
+    before = peak_megabytes()
+    real_tree.add_job(command=around.format("yes 'a line of the log' | head -c 1000000000"))
+    run = await real_tree.run_is("verified")
+    assert "999,967,232 bytes left out" in run.output
+    assert peak_megabytes() - before < 50
+    log = cli("runs", "logs", run.id).out
+    assert "the log ends here" in log and 10**6 <= len(log) < 2 * 10**6

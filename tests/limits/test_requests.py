@@ -32,6 +32,29 @@ async def test_a_body_that_is_too_large_or_too_deep_is_refused_with_a_remedy(lim
     assert await post(" " * 2**22) == (413, "the body is over 4 MiB; shorten it, and link to the rest")
 
 
+async def test_a_refusal_does_not_repeat_a_huge_value(limited):
+    api = await limited("ask")
+    for field, remedy in {"policy": "use up to 64 letters", "timeout": "is not a duration"}.items():
+        detail = (await api("POST", "/v1/asks", APPROVAL | {field: "9" * 10**6}, expect=422))["detail"]
+        assert detail.startswith(field) and remedy in detail and len(detail) < 1000
+
+
+@pytest.mark.parametrize("key", ["é" * 60, "k" * 10_000], ids=["accents", "long"])
+async def test_any_key_names_one_ask_at_the_command_line(limited, tree, sayso, key):
+    api = await limited("ask")
+    access = {"SAYSO_URL": tree.url, "SAYSO_TOKEN": api.token}
+    first = await sayso.start("ask", "Where?", "--key", key, **access)
+    tree.respond(await tree.pending_ask(), text="eu")
+    assert (await first.result()).out == await sayso.ok("ask", "Where?", "--key", key, **access) == "eu\n"
+
+
+async def test_a_wait_is_cut_to_its_limit(limited, monkeypatch):
+    monkeypatch.setattr("operator_api.http.asks._LONGEST_WAIT", 0.01)
+    api = await limited("ask")
+    ask = await api("POST", "/v1/asks", APPROVAL, expect=201)
+    assert (await api("GET", f"/v1/asks/{ask['id']}?wait=1d"))["status"] == "pending"
+
+
 def test_a_runs_data_is_no_deeper_than_arguments():
     with pytest.raises(Invalid, match="data: is nested more than 32"):
         validated(RunUpdate, {"data": {"list": json.loads("[" * 32 + "]" * 32)}})
