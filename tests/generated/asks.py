@@ -1,9 +1,10 @@
-"""An open approval with any words in it, and no store behind it."""
+"""Asks with any words in them, and no store behind them."""
 
 from gateway.asks.models import Ask
 
 
-def ask_saying(title, body):
+def ask_saying(title, body, **more):
+    """An open approval, unless `more` says otherwise."""
     unset = dict.fromkeys(Ask.model_fields)
     empty = {"options": [], "approved_by": [], "decisions": [], "extensions": [], "grants": {}}
     fixed = {
@@ -13,4 +14,4 @@ def ask_saying(title, body):
         "source": "job x",
         "quorum": 1,
     }
-    return Ask.model_construct(**unset | empty | fixed | {"title": title, "body": body})
+    return Ask.model_construct(**unset | empty | fixed | {"title": title, "body": body} | more)

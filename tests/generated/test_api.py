@@ -1,8 +1,10 @@
 """Schemathesis against the API alone. With no dispatcher and no channel, nothing is run or sent."""
 
 import asyncio
-from itertools import count
+import re
+from itertools import count, product
 
+import aiohttp
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -69,6 +71,10 @@ def tame(case):
         case.query.pop("wait", None)
 
 
+def existing_for(route, existing):
+    return existing.get(route.path.removeprefix("/v1/").partition("/")[0])
+
+
 def fuzz(route, url, tokens, existing):
     import schemathesis  # It takes seconds, which the other tests should not pay.
     from schemathesis.specs.openapi import checks
@@ -77,7 +83,7 @@ def fuzz(route, url, tokens, existing):
     del document["paths"][route.path][route.method.lower()]["security"]  # Or many would end at the token.
     operation = schemathesis.openapi.from_dict(document)[route.path][route.method]
     cases = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
-    real = existing.get(route.path.removeprefix("/v1/").partition("/")[0])
+    real = existing_for(route, existing)
     accepted = ACCEPTED.get(route.endpoint.__name__)
     wanted = [
         schemathesis.checks.not_a_server_error,
@@ -112,3 +118,25 @@ async def test_no_request_meets_a_server_error_or_an_undocumented_answer(tree, t
     async with listening(tree.app, "127.0.0.1:0", telegram.handle) as url:
         await asyncio.to_thread(fuzz, route, url, tokens, existing)
     assert (tree.run().attempts, telegram.calls, model.requests) == (1, [], [])
+
+
+async def test_no_field_lets_a_number_through_that_the_store_cannot_hold(tree, telegram, model):
+    """Schemathesis aims at the bounds that the document states, and so misses one that is left out."""
+    tree.configure(telegram_table(telegram), agent_table(model), ROOMY)
+    tokens, existing = furnish(tree)
+    statuses = {}
+    async with listening(tree.app, "127.0.0.1:0", telegram.handle) as url, aiohttp.ClientSession(url) as api:
+        for route, part, number in product(ROUTES, ("query", "body"), (10**30, -(10**30))):
+            if part not in route.types or route.path in ENDLESS:
+                continue
+            path = re.sub(r"{\w+}", existing_for(route, existing) or "x", route.path)
+            signed = {"Authorization": f"Bearer {tokens[route.scopes[0]]}"}
+            for field in route.types[part].model_fields:
+                name = route.endpoint.__name__
+                own_name = {"name": f"job{next(NUMBERS)}"} if name == "add_job" else {}
+                values = ACCEPTED.get(name, {}) | own_name | {field: number}
+                given_as = {"params" if part == "query" else "json": values}
+                async with api.request(route.method, path, headers=signed, **given_as) as response:
+                    statuses[name, field, number] = response.status
+    assert statuses["list_asks", "cursor", 10**30] == 422
+    assert [case for case, status in statuses.items() if status >= 500] == []

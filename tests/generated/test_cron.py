@@ -54,7 +54,9 @@ def every(low, high):
     return st.just(("*", set(range(low, high + 1))))
 
 
-TIMES = st.tuples(fields(0, 59), fields(0, 23) | fields(0, 3).filter(lambda field: "/" not in field[0]))
+TIMES = st.tuples(
+    fields(0, 59), every(0, 23) | fields(0, 23) | fields(0, 3).filter(lambda field: "/" not in field[0])
+)
 DATES = st.tuples(every(1, 31), every(1, 12), every(0, 7)) | st.tuples(
     every(1, 31) | fields(1, 31), every(1, 12) | fields(1, 12, MONTHS), every(0, 7) | fields(0, 7, WEEKDAYS)
 )
