@@ -28,6 +28,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 _MOST_BYTES_CACHED = 10_000
+_MOST_PROBLEMS_SHOWN = 10
 _DEEPEST_JSON = 32
 TOO_DEEP = f"is nested more than {_DEEPEST_JSON} deep; flatten it, or give a part as text"
 
@@ -124,7 +125,11 @@ def validated(model: type[M], data: object) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise Invalid("; ".join(map(explain, error.errors()))) from None
+        problems = error.errors(include_url=False)
+        explained = [explain(problem) for problem in problems[:_MOST_PROBLEMS_SHOWN]]
+        if more := len(problems) - len(explained):
+            explained.append(f"and {more:,} more")
+        raise Invalid("; ".join(explained)) from None
 
 
 def restored(model: type[M], stored: object) -> M:
@@ -157,6 +162,8 @@ def explain(problem: ErrorDetails) -> str:
             message = "has {actual_length:,} characters; shorten it to {max_length:,}".format(
                 **problem["ctx"]
             )
+        case "too_long" if isinstance(problem["input"], list):
+            message = f"there are {len(problem['input']):,}; give at most {problem['ctx']['max_length']:,}"
         case "list_type":
             message = "must be a list: [...] for values, or [[name]] with two brackets for tables"
         case _:

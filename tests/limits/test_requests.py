@@ -39,6 +39,20 @@ async def test_a_refusal_does_not_repeat_a_huge_value(limited):
         assert detail.startswith(field) and remedy in detail and len(detail) < 1000
 
 
+async def test_many_mistakes_are_counted_and_the_first_few_explained(limited):
+    api = await limited("ask")
+    unknown = dict.fromkeys(map(str, range(2000)), 0)
+    detail = (await api("POST", "/v1/asks", APPROVAL | unknown, expect=422))["detail"]
+    assert detail.endswith("unknown key '9'; and 1,990 more")
+
+
+async def test_too_many_options_are_refused_with_the_limit(limited):
+    api = await limited("ask")
+    question = {"kind": "question", "title": "Which?", "options": list(map(str, range(26)))}
+    detail = (await api("POST", "/v1/asks", question, expect=422))["detail"]
+    assert detail == "options: there are 26; give at most 25"
+
+
 @pytest.mark.parametrize("key", ["é" * 60, "k" * 10_000], ids=["accents", "long"])
 async def test_any_key_names_one_ask_at_the_command_line(limited, tree, sayso, key):
     api = await limited("ask")
