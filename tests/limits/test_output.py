@@ -1,10 +1,15 @@
 """However much a command prints, little of it is held."""
 
+import asyncio
+import os
 import re
 import tracemalloc
 from pathlib import Path
 
 import pytest
+
+from gateway.errors import SaysoError
+from scheduler.shell import Shell
 
 MEGABYTES = 64
 
@@ -22,6 +27,34 @@ async def test_much_output_does_not_grow_the_daemon(tree):
         tracemalloc.stop()
     assert "63,967,232 bytes left out" in run.output
     assert peak < MEGABYTES * 10**6 / 4
+
+
+def conversing(folder, script):
+    async def nothing(*_):
+        return None
+
+    return Shell(folder, os.environ, nothing, nothing, print).converse(["sh", "-c", script])
+
+
+async def test_a_backend_that_outruns_its_reader_waits_and_loses_nothing(tmp_path):
+    line, count = "x" * 999, 0
+    tracemalloc.start()
+    try:
+        async with conversing(tmp_path, f"yes {line} | head -n 16000") as dialogue:
+            async for each in dialogue.lines():
+                count += each == line
+                await asyncio.sleep(0)  # as when it records the line
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert count == 16_000
+    assert peak < 4 * 10**6
+
+
+async def test_an_endless_line_from_a_backend_is_refused(tmp_path):
+    async with conversing(tmp_path, "cat /dev/zero") as dialogue:
+        with pytest.raises(SaysoError, match="a line of over 64 MiB"):
+            await anext(dialogue.lines())
 
 
 @pytest.mark.thorough
