@@ -88,5 +88,5 @@ class Progress:
             raise Invalid("a run is held open under a named phase; give one")
         if update.finish and not (run.held_open or update.hold):
             raise Conflict("a run ends when its work does; only one that is held open reports its own end")
-        if update.note and len(sessions.notes_of_run(tx, run.id)) >= _MOST_NOTES:
+        if update.note and sessions.count_notes(tx, run.id) >= _MOST_NOTES:
             raise Invalid(f"a run keeps at most {_MOST_NOTES} notes; print the rest as output")

@@ -90,8 +90,14 @@ def permissions_of_run(tx: Tx, run_id: str) -> list[Entry]:
     return _entries(tx, session_entries.c.run_id == run_id, session_entries.c.kind == "permission")
 
 
-def notes_of_run(tx: Tx, run_id: str) -> list[Entry]:
-    return [Entry(**row._asdict()) for row in tx.find_all(session_entries, run_id=run_id, kind="note")]
+def latest_notes(tx: Tx, run_id: str, most: int) -> list[Entry]:
+    return [
+        Entry(**row._asdict()) for row in tx.find_all(session_entries, run_id=run_id, kind="note")[-most:]
+    ]
+
+
+def count_notes(tx: Tx, run_id: str) -> int:
+    return len(tx.find_all(session_entries, run_id=run_id, kind="note"))
 
 
 def page(tx: Tx, query: PageQuery) -> Page[Session]:

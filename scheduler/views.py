@@ -96,7 +96,7 @@ def run_fields(tx: Tx, run: Row) -> dict[str, Any]:
     history = tx.find_all(attempts, run_id=run.id) if run.attempts else ()
     derived = {
         "summary": run.summary or (_line_of_output(run) if run.finished_at else None),
-        "notes": sessions.notes_of_run(tx, run.id)[-_SHOWN_NOTES:],
+        "notes": sessions.latest_notes(tx, run.id, _SHOWN_NOTES),
         "usage": fields_of(Usage, stored),
         "history": [fields_of(Attempt, attempt._asdict()) for attempt in history],
         "steps": [step._asdict() for step in tx.run(_STEPS, run_id=run.id)] if history else [],
