@@ -52,7 +52,10 @@ async def stream_events(call: Call, headers: Resume, query: Start) -> web.Stream
 
 async def _stream(call: Call, after: int) -> web.StreamResponse:
     store = call.app.store
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "Cache-Control": "no-store"})
+    # Without the last header, nginx holds events back until it has a buffer full.
+    response = web.StreamResponse(
+        headers={"Content-Type": "text/event-stream", "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    )
     await response.prepare(call.request)
     await response.write(b": connected\n\n")
     # Once the stream has begun, the only way to report an error is to end it.
