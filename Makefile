@@ -5,6 +5,9 @@ AGENTS := .venv/agent-programs
 AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 MCP_SERVERS := .venv/mcp-servers
 FRAMEWORKS := .venv/frameworks
+AXE := .venv/axe
+# Runs the command after it in a network namespace that has only loopback.
+ONLY_LOOPBACK := unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' --
 
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -20,18 +23,20 @@ test: .venv/.installed-dev
 test-thorough: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal -m thorough
 
-test-browser: .venv/.installed-dev
-	$(BIN)/pytest -m browser
+# With only loopback, since browsers call their makers.
+test-browser: .venv/.installed-dev $(AXE)/.installed
+	AXE_CORE="$(CURDIR)/$(AXE)/node_modules/axe-core/axe.min.js" $(ONLY_LOOPBACK) \
+		$(BIN)/pytest --numprocesses 2 --dist worksteal -m browser tests/operator_api/web
 
 test-postgres: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 4 --dist worksteal --postgres tests/gateway tests/scheduler --ignore tests/scheduler/runners/backends tests/limits tests/operator_api/http/test_http.py \
 		tests/operator_api/http/test_files.py tests/connectors/test_files.py tests/operator_api/web/test_files.py
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m cluster
 
-# In a network namespace that has only loopback, so that the programs can reach nothing but the scripted model.
+# With only loopback, so that the programs can reach nothing but the scripted model.
 test-agents: .venv/.installed-dev $(AGENTS)/.installed
-	PATH="$(CURDIR)/$(AGENTS)/node_modules/.bin:$$PATH" unshare --net --map-root-user \
-		sh -c 'ip link set lo up && $(BIN)/pytest --numprocesses 2 --dist worksteal -m agent_programs'
+	PATH="$(CURDIR)/$(AGENTS)/node_modules/.bin:$$PATH" $(ONLY_LOOPBACK) \
+		$(BIN)/pytest --numprocesses 2 --dist worksteal -m agent_programs
 
 test-mail: .venv/.installed-dev
 	$(BIN)/pytest -m mail_servers
@@ -42,8 +47,8 @@ test-install: .venv/.installed-dev
 # With only loopback too, since the Claude Agent SDK starts Claude Code.
 test-frameworks: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/python -m mypy --cache-dir $(FRAMEWORKS)/mypy sayso/integrations/*.py
-	unshare --net --map-root-user sh -c 'ip link set lo up && \
-		$(FRAMEWORKS)/bin/python -m pytest --numprocesses 2 --dist worksteal -m frameworks tests/sayso_client/integrations'
+	$(ONLY_LOOPBACK) \
+		$(FRAMEWORKS)/bin/python -m pytest --numprocesses 2 --dist worksteal -m frameworks tests/sayso_client/integrations
 
 test-opentofu: .venv/.installed-dev
 	$(BIN)/pytest -m opentofu
@@ -86,6 +91,10 @@ $(BIN)/pip:
 
 $(AGENTS)/.installed: Makefile | $(BIN)/pip
 	npm install --no-audit --no-fund --prefix $(AGENTS) $(AGENT_PACKAGES)
+	@touch $@
+
+$(AXE)/.installed: Makefile | $(BIN)/pip
+	npm install --no-audit --no-fund --prefix $(AXE) axe-core@4.14.1
 	@touch $@
 
 $(MCP_SERVERS)/.installed: Makefile | $(BIN)/pip
