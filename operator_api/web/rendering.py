@@ -28,8 +28,8 @@ def _printable(value: object) -> object:
 
 
 def _with_code(message: str) -> Markup:
-    """Our errors put commands in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(visible(message))))
+    """Our errors put commands in backticks. `re` is given plain text, since Markup would escape the tags."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(visible(message)))))
 
 
 _templates = Environment(

@@ -6,6 +6,7 @@ const sending = new WeakSet();
 
 export async function send(event) {
   const form = event.target;
+  if (form.method !== "post") return;
   event.preventDefault();
   if (sending.has(form)) return;
   sending.add(form);

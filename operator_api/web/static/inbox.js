@@ -5,8 +5,8 @@ import { follow, followWhileVisible } from "./live.js";
 
 // J and K move between cards. No single key decides anything.
 function onKey(event) {
-  const typing = event.target.closest("textarea, select");
-  if (typing && event.key === "Escape") return typing.closest("article").focus();
+  const typing = event.target.closest("textarea, select, input:not([type=checkbox])");
+  if (typing && event.key === "Escape") return typing.closest("[tabindex]").focus();
   if (typing && event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     return typing.form.querySelector("[value=answer], [value=comment]")?.click();
   }

@@ -117,6 +117,11 @@ async def test_bad_requests_get_a_page_that_says_why(visitor):
     assert "HTTP API" in (await ana.request("POST", "/inbox/sign-out", 400, json={})).text
 
 
+async def test_an_error_sets_commands_as_code_and_the_rest_as_text(visitor):
+    page = await (await visitor()).open(headers={"Host": "a&b.test"}, expect=403)
+    assert "<code>public_url</code>" in page.source and "a&amp;b.test" in page.source
+
+
 async def test_an_internal_error_shows_no_traceback(visitor, monkeypatch, caplog):
     ana = await visitor("ana")
     monkeypatch.setattr(listings, "count_awaiting", lambda *_: 1 / 0)
