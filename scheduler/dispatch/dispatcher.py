@@ -29,7 +29,7 @@ async def recover(store: Store, queue: RunQueue, run_filter: RunFilter, *, same_
         )
     )
     for lease, _, _ in held:
-        await store.write_with_retry(queue.release, lease, Interrupted(), 0)
+        await store.write_with_retry(queue.release, lease, Interrupted(), None)
 
 
 class Dispatcher:

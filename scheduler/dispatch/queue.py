@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.store import ReadFirst, Row, Tx, matching
+from gateway.store import ReadFirst, Row, Tx
 from gateway.util.backoff import exponential_backoff
 from gateway.util.secrets import hash_token, new_token
 from scheduler.jobs.runs import Runs
@@ -17,7 +17,7 @@ from scheduler.process.processes import Leader, ProcessTag
 from scheduler.replay import interruptions
 from scheduler.replay.lease import Failed, Finished, Interrupted, Lease, Outcome, Parked
 from scheduler.replay.ledger import Ledger
-from scheduler.state import queries, sessions, transitions
+from scheduler.state import queries, sessions, transitions, work_time
 from scheduler.state.tables import attempts, runs
 
 _BRIEFLY = select(runs.c.id, runs.c.job, runs.c.task_id)
@@ -118,14 +118,18 @@ class RunQueue:
         lease.require_current(tx)
         tx.update(runs, runs.c.id == lease.run_id, process=list(leader))
 
-    def release(self, tx: Tx, lease: Lease, outcome: Outcome, worked: float) -> None:
-        """Call once the lease's processes are gone."""
+    def note_work(self, tx: Tx, lease: Lease, seconds: float) -> None:
+        if run := lease.held_run(tx):
+            work_time.report(tx, run, seconds)
+
+    def release(self, tx: Tx, lease: Lease, outcome: Outcome, worked: float | None) -> None:
+        """Call once the lease's processes are gone. `worked` is None if its worker is lost."""
         output = self._config.secrets.storable(outcome.output)
         kept = {"output": output} if output or isinstance(outcome, Finished) else {}
         if (held := lease.held_run(tx)) is None:
             return
         (run,) = tx.update(runs, runs.c.id == held.id, token_hash=None, process=None, **kept)
-        tx.update(attempts, matching(attempts, **_latest(run)), worked=_worked(tx, run) + worked, **kept)
+        work_time.settle(tx, run, worked, **kept)
         if run.status == "running":
             interruptions.forget_parked_steps(tx, self._ledger, lease)
             self._settle(tx, run, lease, outcome, held.token_hash)
@@ -160,6 +164,7 @@ class RunQueue:
             digest=None,
             **values,
         )
+        work_time.report(tx, run, 0)
         previous = tx.find(attempts, run_id=run.id, number=run.attempts - 1) if run.attempts > 1 else None
         lease = Lease.of(run)
         needs_review = interruptions.has_any(tx, lease)

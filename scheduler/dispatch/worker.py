@@ -5,7 +5,7 @@ import importlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
@@ -13,7 +13,7 @@ from gateway.asks.service import Asks
 from gateway.config import Config
 from gateway.store import Store
 from gateway.util.durations import format_duration
-from gateway.util.errors import ConfigError, SaysoError
+from gateway.util.errors import ConfigError, SaysoError, StoreError
 from gateway.util.secrets import Secrets
 from gateway.util.text import program_output
 from scheduler.dispatch.queue import Claim, RunQueue
@@ -23,14 +23,14 @@ from scheduler.process import python_path
 from scheduler.process.processes import TAG_VARIABLE
 from scheduler.process.shell import Shell
 from scheduler.replay import interruptions
-from scheduler.replay.lease import Failed, Finished, Interrupted, Outcome
+from scheduler.replay.lease import Failed, Finished, Interrupted, Lease, Outcome
 from scheduler.replay.ledger import Ledger
 from scheduler.replay.recorder import Recorder
 from scheduler.runners import causes, command
 from scheduler.runners.backends import runner as backends
 from scheduler.runners.context import Context, Runner
 from scheduler.sandbox.sandbox import CannotStart, Sandbox
-from scheduler.state import run_folders
+from scheduler.state import run_folders, work_time
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,12 @@ class Worker:
             reason = f"the agent's libraries cannot be loaded ({error}); reinstall Sayso"
             return Failed(reason, retryable=False), 0
         started = time.monotonic()
-        outcome = await _unless(stop, self._work(runner, context, claim)) or Interrupted(context.shell.output)
+        reporting = asyncio.create_task(self._report_work(claim.lease, started))
+        try:
+            ended = await _unless(stop, self._work(runner, context, claim))
+        finally:
+            reporting.cancel()
+        outcome = ended or Interrupted(context.shell.output)
         worked = time.monotonic() - started
         outcome = _fit_to_show(outcome, self.config.secrets)
         if isinstance(outcome, Finished) or (
@@ -89,6 +94,12 @@ class Worker:
         ):
             await _unless(stop, runner.conclude(context, outcome))
         return outcome, worked
+
+    async def _report_work(self, lease: Lease, started: float) -> None:
+        while True:
+            await asyncio.sleep(work_time.pause_after(time.monotonic() - started))
+            with suppress(StoreError):  # The next report makes up for it.
+                await self.store.write(self.queue.note_work, lease, time.monotonic() - started)
 
     async def _work(self, runner: Runner, context: Context, claim: Claim) -> Outcome:
         limit = context.lease.plan.definition.timeout

@@ -12,7 +12,7 @@ from gateway.util.errors import NotFound
 from gateway.util.fields import Page, PageQuery
 from gateway.util.ids import canonical
 from gateway.util.text import clip, one_line, program_output
-from scheduler.state import sessions
+from scheduler.state import sessions, work_time
 from scheduler.state.definition import Continuity, Definition
 from scheduler.state.models import DEFAULT_QUEUE, Attempt, Job, Run, RunQuery, Step, Usage
 from scheduler.state.tables import attempts, jobs, runs, steps
@@ -151,7 +151,10 @@ def run_view(tx: Tx, run: Row) -> Run:
         else None,
         "notes": sessions.latest_notes(tx, run.id, _SHOWN_NOTES),
         "usage": Usage(**run._asdict()),
-        "history": [Attempt(**attempt._asdict()) for attempt in tx.find_all(attempts, run_id=run.id)],
+        "history": [
+            Attempt(**attempt._asdict() | {"worked": work_time.so_far(tx, attempt)})
+            for attempt in tx.find_all(attempts, run_id=run.id)
+        ],
         "steps": [Step(**step._asdict()) for step in tx.rows(its_steps)],
     }
     return Run.model_validate(run._asdict() | derived)

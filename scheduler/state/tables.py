@@ -218,6 +218,9 @@ attempts = Table(
     Column("worked", Float, nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
+    # While a worker holds it: the work that is not yet in `worked`, as last reported.
+    Column("lease_worked", Float, nullable=False, default=0),
+    Column("lease_reported_at", Instant),
 )
 
 # The ledger of side effects, a row for each execution. With no exit status, its end is unknown.
