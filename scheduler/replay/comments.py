@@ -6,15 +6,14 @@ from gateway.asks.service import Asks
 from gateway.model.asks import Ask
 from gateway.store import Tx
 from gateway.util.text import one_line, visible
-from scheduler.replay.interruptions import ABOUT_INTERRUPTION
+from scheduler.replay.calls import place_of
 from scheduler.state.tables import run_asks
 
 
 def by_place(tx: Tx, asks: Asks, run_id: str) -> list[tuple[str, Ask]]:
     """The run's asks that have comments, oldest first, each with the step or call that it is about."""
     found = [
-        (entry.step or entry.key.removeprefix(ABOUT_INTERRUPTION), asks.latest(tx, entry.ask_id))
-        for entry in tx.find_all(run_asks, run_id=run_id)
+        (place_of(entry), asks.latest(tx, entry.ask_id)) for entry in tx.find_all(run_asks, run_id=run_id)
     ]
     return sorted(((place, ask) for place, ask in found if ask.comments), key=lambda pair: pair[1].created_at)
 

@@ -27,25 +27,12 @@ from scheduler.replay import checkpoints, comments
 from scheduler.replay.checkpoints import Checkpoint
 from scheduler.replay.lease import Failed
 from scheduler.runners.agent import transcript
+from scheduler.runners.agent.calls import NotRun, Result, current_call, latest_calls, responses_in, result_of
 from scheduler.runners.agent.endings import CUT_OFF, TurnFailed, failure_in
 from scheduler.runners.agent.turn import Turn
 
 _CARRIED_TURNS = 20
 _CARRIED_CHARACTERS = 200_000
-
-
-def call_name(run: RunContext[Turn]) -> str:
-    """Names a call by its place in the history, since models reuse their own ids."""
-    return _call_names(run)[run.tool_call_id or ""]
-
-
-def _call_names(run: RunContext[Turn]) -> dict[str, str]:
-    """For the calls of the latest response, by their ids."""
-    responses = responses_in(run.messages)
-    return {
-        call.tool_call_id: f"{run.deps.name}/call-{len(responses)}.{position}".lstrip("/")
-        for position, call in enumerate(responses[-1].tool_calls, 1)
-    }
 
 
 @dataclass
@@ -102,9 +89,12 @@ class Journal(AbstractCapability[Turn]):
             await self._add_comments(ctx, node.request)
         elif Agent.is_call_tools_node(node):
             await context.recorder.flush()
-            await context.store.write_with_retry(transcript.record_response, self.turn, node.model_response)
+            number = len(responses_in(ctx.messages))
+            await context.store.write_with_retry(
+                transcript.record_response, self.turn, node.model_response, number
+            )
             # One that is saved has been acted on: people may have approved its calls.
-            is_new = self._saved_responses != len(responses_in(ctx.messages))
+            is_new = self._saved_responses != number
             if is_new and (failure := self._failure_in(node.model_response)):
                 raise TurnFailed(failure)
         return node
@@ -125,7 +115,7 @@ class Journal(AbstractCapability[Turn]):
             return
         commented = await context.store.read_with_retry(comments.by_place, context.asks, context.lease.run_id)
         for result in results if commented else ():
-            name = _call_names(ctx)[result.tool_call_id]
+            name = latest_calls(self.turn, ctx.messages)[result.tool_call_id].name
             about_it = (
                 ask for place, ask in commented if place == name or place.startswith((f"{name}:", f"{name}/"))
             )
@@ -149,18 +139,30 @@ class Journal(AbstractCapability[Turn]):
             self._completed.clear()
         if self._parked:
             raise CallDeferred
-        earlier = _calls_before(call, responses[-1])
-        if any(each.tool_name == "fail_run" for each in earlier):
-            raise ToolFailed("Not run, because it came after fail_run.")
-        if call.tool_name not in ("ask", "fail_run") and any(map(self._is_unanswered_ask, earlier)):
-            raise ToolFailed("Not run, because the question before it got no answer.")
         try:
+            self._require_clear_way(call, _calls_before(call, responses[-1]))
             result = await handler(args)
         except CallDeferred:
             self._parked = True
             raise
+        except ToolFailed as error:
+            await self._record(ctx, result_of(error))
+            raise
+        await self._record(ctx, Result(str(result)))
         self._completed.add(call.tool_call_id)
         return result
+
+    def _require_clear_way(self, call: ToolCallPart, earlier: list[ToolCallPart]) -> None:
+        if any(each.tool_name == "fail_run" for each in earlier):
+            raise NotRun("Not run, because it came after fail_run.")
+        if call.tool_name not in ("ask", "fail_run") and any(map(self._is_unanswered_ask, earlier)):
+            raise NotRun("Not run, because the question before it got no answer.")
+
+    async def _record(self, ctx: RunContext[Turn], result: Result) -> None:
+        """For the calls that do not go through the ledger, which records the others."""
+        await self.turn.context.store.write_with_retry(
+            transcript.record_result, self.turn, current_call(ctx), result
+        )
 
     def _is_unanswered_ask(self, call: ToolCallPart) -> bool:
         return call.tool_name == "ask" and call.tool_call_id not in self._completed
@@ -183,10 +185,6 @@ class Journal(AbstractCapability[Turn]):
         # Through `json`, which unlike the library can write half an emoji.
         plain = ConversationTypeAdapter.dump_python(Conversation(messages=messages), mode="json")
         return json.dumps(plain, ensure_ascii=False).encode(errors="replace").decode()
-
-
-def responses_in(messages: list[ModelMessage]) -> list[ModelResponse]:
-    return [message for message in messages if isinstance(message, ModelResponse)]
 
 
 def _calls_before(call: ToolCallPart, response: ModelResponse) -> list[ToolCallPart]:

@@ -28,8 +28,8 @@ from gateway.util.text import clip
 from scheduler.jobs.ask_back import Reply, Round
 from scheduler.plans.profiles import Profile
 from scheduler.replay.comments import quoted, thread
+from scheduler.runners.agent.calls import responses_in
 from scheduler.runners.agent.endings import failure_in
-from scheduler.runners.agent.journal import responses_in
 from scheduler.runners.agent.providers import NO_SDK_RETRIES, cause_of, open_model
 
 _LONGEST_BODY = 20_000

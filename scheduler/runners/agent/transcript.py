@@ -15,11 +15,14 @@ from pydantic_ai.exceptions import UsageLimitExceeded
 
 from gateway.store import Tx
 from scheduler.replay import usage
+from scheduler.runners.agent.calls import Call, Result, latest_calls, name_at, request_key
 from scheduler.runners.agent.turn import Turn
 
 
-def record_response(tx: Tx, turn: Turn, response: ModelResponse) -> None:
+def record_response(tx: Tx, turn: Turn, response: ModelResponse, number: int) -> None:
+    """`number` counts the responses in the history, this one included."""
     append, when = turn.context.recorder.append, response.timestamp.isoformat()
+    names = (name_at(turn, number, index) for index in range(len(response.tool_calls)))
     new = []
     for position, part in enumerate(response.parts):
         place = {"agent": turn.name, "key": f"{turn.name}:{when}:{position}"}
@@ -29,26 +32,40 @@ def record_response(tx: Tx, turn: Turn, response: ModelResponse) -> None:
             case ThinkingPart():
                 new.append(append(tx, "thinking", part.content, **place))
             case ToolCallPart():
-                new.append(append(tx, "tool_call", part.args_as_json_str(), tool=part.tool_name, **place))
+                place |= {"tool": part.tool_name, "call": next(names)}
+                new.append(append(tx, "tool_call", part.args_as_json_str(), **place))
     if all(new):
         count(tx, turn, response)
 
 
+def record_result(tx: Tx, turn: Turn, call: Call, result: Result) -> None:
+    """Only the first time counts, as a resumed run comes past its finished calls again."""
+    context = turn.context
+    earlier = context.ledger.taken_over(tx, context.lease, call.name)
+    known = {"ending": result.ending, "exit_status": result.exit_status, "ran_in": earlier and earlier.ran_in}
+    detail = {"tool": call.tool, "call": call.name} | {
+        name: each for name, each in known.items() if each is not None
+    }
+    context.recorder.append(tx, "tool_result", result.text, agent=turn.name, key=call.result_key, **detail)
+
+
 def record_request(tx: Tx, turn: Turn, request: ModelRequest, earlier: list[ModelMessage]) -> None:
-    append = turn.context.recorder.append
+    append, calls = turn.context.recorder.append, latest_calls(turn, earlier)
     append(tx, "system", turn.instructions, agent=turn.name, key=f"{turn.name}:system")
-    # Named after the response that it answers: a retry can have another one at the same place in the history.
-    answered = [each.timestamp.isoformat() for each in earlier if isinstance(each, ModelResponse)]
     for position, part in enumerate(request.parts):
-        place = {"agent": turn.name, "key": f"{turn.name}:request:{''.join(answered[-1:])}:{position}"}
+        key = request_key(turn, earlier, position)
         match part:
             case UserPromptPart():
-                key = f"{place['key']}:{part.content!r:.40}"
-                append(tx, "user", str(part.content), agent=turn.name, key=key)
-            case ToolReturnPart():
-                append(tx, "tool_result", part.model_response_str(), tool=part.tool_name, **place)
+                append(tx, "user", str(part.content), agent=turn.name, key=f"{key}:{part.content!r:.40}")
+            # A call that reached its tool has its result on record. The library has turned the others away.
+            case ToolReturnPart() if call := calls.get(part.tool_call_id):
+                record_result(tx, turn, call, Result(part.model_response_str(), "not_run"))
+            case RetryPromptPart() if call := calls.get(part.tool_call_id):
+                record_result(tx, turn, call, Result(part.model_response(), "not_run"))
             case RetryPromptPart():
-                append(tx, "tool_result", part.model_response(), tool=part.tool_name, **place)
+                append(
+                    tx, "tool_result", part.model_response(), agent=turn.name, key=key, tool=part.tool_name
+                )
 
 
 def count(tx: Tx, turn: Turn, response: ModelResponse) -> None:

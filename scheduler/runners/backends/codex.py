@@ -9,6 +9,7 @@ from gateway.util.errors import SaysoError
 from gateway.util.text import one_line
 from scheduler.process.processes import TAG_VARIABLE
 from scheduler.replay import interruptions, usage
+from scheduler.replay.calls import Ending
 from scheduler.replay.interruptions import WHOLE_TURN
 from scheduler.replay.lease import Finished, Outcome
 from scheduler.runners.backends.turn import Event, Turn, events_of
@@ -25,6 +26,7 @@ _IF_CUT_OFF = (
     "came. If it runs again, it goes on from there."
 )
 _NO_MESSAGE = "its model refused, or ended the turn with no message"  # Codex drops a refusal unseen.
+_ENDINGS: dict[str, Ending] = {"failed": "failed", "declined": "not_run"}
 _UNKNOWN_THREAD = "no rollout found"
 _OTHER_PEOPLES_TOOLS = ("apps", "plugins", "browser_use", "computer_use", "image_generation")
 
@@ -151,11 +153,8 @@ class _Process:
 
     async def _started(self, item: Event) -> None:
         self._last_message = ""  # What it said before a call is not its result.
-        match item:
-            case {"type": "command_execution", "command": command}:
-                await self.turn.record("tool_call", command, tool="command")
-            case {"type": "mcp_tool_call", "tool": tool, "arguments": arguments}:
-                await self.turn.record("tool_call", arguments, tool=tool)
+        if item.get("type") in ("command_execution", "mcp_tool_call"):
+            await self._record_call(item)
 
     async def _completed(self, item: Event) -> None:
         record = self.turn.record
@@ -165,12 +164,29 @@ class _Process:
                 await record("text", text)
             case {"type": "reasoning", "text": text}:
                 await record("thinking", text)
-            case {"type": "command_execution", "exit_code": status, "aggregated_output": output}:
-                await record("tool_result", f"Exit status {status}\n{output}".rstrip(), tool="command")
-            case {"type": "mcp_tool_call", "tool": tool}:
-                await record("tool_result", item.get("error") or item.get("result"), tool=tool)
-            case {"type": kind}:
-                await record("tool_call", item, tool=kind)
+            case {"type": "command_execution", "exit_code": int(status), "aggregated_output": output}:
+                await self._record_result(
+                    item, f"Exit status {status}\n{output}".rstrip(), exit_status=status
+                )
+            case {"type": "mcp_tool_call"}:
+                await self._record_result(item, item.get("error") or item.get("result"))
+            case {"type": _}:
+                await self._record_result(item, item.get("aggregated_output") or "")
+
+    async def _record_call(self, item: Event) -> None:
+        about = self._about(item)
+        given = item.get("command") or item.get("arguments", item)
+        await self.turn.record("tool_call", given, key=about["call"], starts=True, **about)
+
+    async def _record_result(self, item: Event, content: object, **detail: int) -> None:
+        await self._record_call(item)  # Of some calls we hear only when they end.
+        ending = _ENDINGS.get(str(item.get("status")), "failed" if detail.get("exit_status") else "done")
+        await self.turn.record("tool_result", content, ending=ending, **self._about(item), **detail)
+
+    def _about(self, item: Event) -> dict[str, str]:
+        """Each process numbers its items from the start."""
+        tool = "command" if item["type"] == "command_execution" else item.get("tool") or item["type"]
+        return {"tool": tool, "call": f"call-{self.turn.context.lease.epoch}.{item.get('id')}"}
 
     async def _count(self, total: Event) -> None:
         context, before = self.turn.context, self.turn.thread.tokens

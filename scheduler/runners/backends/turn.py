@@ -73,13 +73,13 @@ class Turn:
         self.thread = self.thread.model_copy(update=changes)
         await self.context.store.write_with_retry(threads.save, self.context.lease, self.thread)
 
-    async def record(self, kind: EntryKind, content: object, **detail: str) -> None:
+    async def record(self, kind: EntryKind, content: object, **detail: str | int) -> None:
         text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
         storable = self.context.config.secrets.storable
         await self.context.recorder.record(
             kind,
             clip(storable(text), _LONGEST_ENTRY),
-            **{name: storable(each) for name, each in detail.items()},
+            **{name: storable(each) if isinstance(each, str) else each for name, each in detail.items()},
         )
 
     async def session_is_gone(self) -> Failed:

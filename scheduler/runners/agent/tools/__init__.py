@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from pydantic_ai import CallDeferred, FunctionToolset, RunContext, Tool, ToolFailed
+from pydantic_ai import CallDeferred, FunctionToolset, RunContext, Tool
 from pydantic_ai.toolsets import AbstractToolset
 
 from gateway.util.text import clip, one_line
@@ -15,8 +15,8 @@ from scheduler.plans.profiles import TOOL_CATEGORIES
 from scheduler.replay.lease import Parked
 from scheduler.replay.tool_approvals import ToolCall
 from scheduler.runners.agent import loop
+from scheduler.runners.agent.calls import NotRun, call_name
 from scheduler.runners.agent.endings import TurnFailed
-from scheduler.runners.agent.journal import call_name
 from scheduler.runners.agent.tools import failing, files, people, shell, web
 from scheduler.runners.agent.tools.gate import permit
 from scheduler.runners.agent.turn import Turn
@@ -72,7 +72,7 @@ async def delegate(run: RunContext[Turn], type: str, task: str) -> str:
     """
     lead, types = run.deps, run.deps.context.lease.plan.delegates
     if (profile := types.get(type.strip().lower())) is None:
-        raise ToolFailed(f"There is no type {clip(type, 64)!r}. The types are: {', '.join(types)}")
+        raise NotRun(f"There is no type {clip(type, 64)!r}. The types are: {', '.join(types)}")
     await permit(
         run,
         "delegate",

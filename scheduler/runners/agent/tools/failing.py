@@ -4,8 +4,8 @@ from pydantic_ai import RunContext
 
 from scheduler.replay.lease import Failed
 from scheduler.runners import giving_up
+from scheduler.runners.agent.calls import Result, call_name, responses_in
 from scheduler.runners.agent.endings import TurnFailed
-from scheduler.runners.agent.journal import call_name, responses_in
 from scheduler.runners.agent.tools.gate import recorded
 from scheduler.runners.agent.turn import Turn
 
@@ -25,8 +25,8 @@ async def fail_run(run: RunContext[Turn], reason: str) -> str:
     if await context.store.read_with_retry(context.ledger.taken_over, context.lease, call_name(run)):
         return _RETRIED
 
-    async def work() -> str:
-        return reason
+    async def work() -> Result:
+        return Result(reason, "failed")
 
     await recorded(run, work)  # By this a retry knows that the call has had its effect.
     said = responses_in(run.messages)[-1].text or ""

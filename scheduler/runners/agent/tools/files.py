@@ -17,6 +17,7 @@ from gateway.util.files import write_atomically
 from gateway.util.text import clip
 from scheduler.plans.protected_paths import is_ours, own_folders
 from scheduler.replay.tool_approvals import ToolCall
+from scheduler.runners.agent.calls import NotRun
 from scheduler.runners.agent.tools.gate import Reason, audit, begin_side_effect, permit, recorded
 from scheduler.runners.agent.turn import Turn
 from scheduler.runners.context import Context
@@ -117,10 +118,10 @@ async def _at(run: RunContext[Turn], path: str, work: Callable[[Path], Awaitable
             place = Path(await asyncio.to_thread(os.path.realpath, run.deps.context.folder / path))
             if is_ours(place, config):
                 await audit(run, "denied: Sayso's own config and data")
-                raise ToolFailed("Sayso's config and data cannot be reached.")
+                raise NotRun("Sayso's config and data cannot be reached.")
             if not (await asyncio.to_thread(_layout, run.deps.context)).can_read(place):
                 await audit(run, "denied: outside the sandbox")
-                raise ToolFailed("The sandbox keeps that out of this tool's reach.")
+                raise NotRun("The sandbox keeps that out of this tool's reach.")
             return await work(place)
         except (OSError, ValueError) as error:
             raise ToolFailed(f"{clip(path, 200)!r}: {getattr(error, 'strerror', None) or error}") from None
@@ -155,7 +156,7 @@ async def _permit(
 async def _change(run: RunContext[Turn], file: Path, edit: Callable[[str], str]) -> str:
     if not (await asyncio.to_thread(_layout, run.deps.context)).can_write(file):
         await audit(run, "denied: read-only in the sandbox")
-        raise ToolFailed("The sandbox makes that read-only.")
+        raise NotRun("The sandbox makes that read-only.")
     before = await asyncio.to_thread(lambda: _text(file) if file.exists() else "")
     after = edit(before)
     after.encode()  # Nobody is asked about what cannot be written.

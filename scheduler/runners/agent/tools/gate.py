@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from pydantic_ai import CallDeferred, RunContext, ToolFailed
@@ -17,10 +17,20 @@ from gateway.util.errors import Invalid
 from gateway.util.fields import validated
 from gateway.util.text import clip, listed
 from scheduler.replay import tool_approvals
+from scheduler.replay.calls import Ending
 from scheduler.replay.ledger import StepResult
 from scheduler.replay.purpose import Purpose
 from scheduler.replay.tool_approvals import ToolCall
-from scheduler.runners.agent.journal import call_name, responses_in
+from scheduler.runners.agent import transcript
+from scheduler.runners.agent.calls import (
+    Call,
+    NotRun,
+    Result,
+    call_name,
+    current_call,
+    responses_in,
+    result_of,
+)
 from scheduler.runners.agent.turn import Turn
 from scheduler.state.definition import MAX_COMMAND
 
@@ -35,6 +45,7 @@ Reason = Annotated[
 """A tool only declares this argument. `permit` takes it from the call."""
 
 _REFUSED = 256  # No process has this exit status.
+_LOST = "This call was interrupted. A person said to treat it as done; its result is lost."
 _preface = ContextVar("preface", default="")
 """What `permit` has to tell the model, ahead of the call's result or error."""
 _approved: ContextVar[ToolCall | None] = ContextVar("approved", default=None)
@@ -51,7 +62,7 @@ async def closed_ask(run: RunContext[Turn], **fields: object) -> Ask:
         key = f"{call_name(run)}:{request.digest()}"
         asked = await context.store.write_with_retry(context.ledger.ask, context.lease, key, request)
     except Invalid as error:
-        raise ToolFailed(f"Nobody was asked. {error}") from None
+        raise NotRun(f"Nobody was asked. {error}") from None
     if asked.status == "pending":
         raise CallDeferred
     return asked
@@ -61,7 +72,7 @@ async def permit(run: RunContext[Turn], category: Category, call: ToolCall) -> d
     """The call's editable arguments, as they were approved."""
     context, unedited = run.deps.context, call.arguments or {}
     if run.deps.profile.permissions[category] == "allow" and not call.exceptional:
-        await audit(run, "allowed")
+        await audit(run, "allowed", starts=True)
         return unedited
     call = replace(
         call, purpose=Purpose.of(context.lease.plan, context.config.secrets, _reason(run, category))
@@ -71,15 +82,17 @@ async def permit(run: RunContext[Turn], category: Category, call: ToolCall) -> d
             tool_approvals.seek, context.asks, context.ledger, context.lease, call_name(run), call
         )
     except Invalid as error:
-        raise ToolFailed(f"Nobody was asked. {error}") from None
+        raise NotRun(f"Nobody was asked. {error}") from None
     if isinstance(verdict, Grant):
-        await audit(run, f"allowed by a grant from {listed(verdict.approved_by)}", grant=verdict.id)
+        await audit(
+            run, f"allowed by a grant from {listed(verdict.approved_by)}", grant=verdict.id, starts=True
+        )
         return unedited
     if verdict.status == "pending":
         raise CallDeferred
-    await audit(run, verdict.summary, ask=verdict.id)
+    await audit(run, verdict.summary, ask=verdict.id, starts=verdict.status == "approved")
     if verdict.status != "approved":
-        raise ToolFailed(f"Not run: the approval was {verdict.summary}")
+        raise NotRun(f"Not run: the approval was {verdict.summary}")
     _approved.set(call)
     if not verdict.edited_by:
         return unedited
@@ -100,35 +113,51 @@ def text_schema(name: str, **rules: object) -> dict[str, Any]:
     return {"properties": {name: {"type": "string", **rules}}, "additionalProperties": False}
 
 
-async def audit(run: RunContext[Turn], decision: str, **detail: str) -> None:
-    key = f"{call_name(run)}:permission:{detail.get('ask')}"
+async def audit(run: RunContext[Turn], decision: str, **detail: str | bool) -> None:
+    name = call_name(run)
+    key = f"{name}:permission:{detail.get('ask')}"
     await run.deps.context.recorder.record(
-        "permission", decision, agent=run.deps.name, key=key, tool=run.tool_name, **detail
+        "permission", decision, agent=run.deps.name, key=key, tool=run.tool_name, call=name, **detail
     )
 
 
-async def recorded(run: RunContext[Turn], work: Callable[[], Awaitable[str]]) -> str:
+async def recorded(run: RunContext[Turn], work: Callable[[], Awaitable[str | Result]]) -> str:
     """What `work` gave or refused the first time. The world may have changed, but the history must not."""
-    context, name = run.deps.context, call_name(run)
-    result = await context.store.read_with_retry(context.ledger.result_of, context.lease, name)
-    if result is None:
-        _preface.set("")
-        _approved.set(None)
-        try:
-            status, text = 0, await work()
-        except ToolFailed as refusal:
-            status, text = _REFUSED, refusal.message
-        secrets = context.config.secrets
-        text = secrets.storable(_preface.get() + _shortened(secrets.redact(text)))  # A cut may split one.
-        result = StepResult(status, text.encode())
-        then = await context.store.write_with_retry(_finish, run.deps, name, run.tool_name or "", result)
-        if then == "wait":
-            raise CallDeferred  # A command has itself called `sayso ask`.
-    if result.truncated:
-        return "This call was interrupted. A person said to treat it as done; its result is lost."
-    if result.exit_status == _REFUSED:
-        raise ToolFailed(result.output.decode())
-    return result.output.decode()
+    context, call = run.deps.context, current_call(run)
+    step = await context.store.read_with_retry(context.ledger.result_of, context.lease, call.name)
+    if step is None:
+        step = await _first_time(run.deps, call, work)
+    else:  # Unless 0.1.0 or an earlier run made it, or it was cut off, the session has its result already.
+        ending: Ending | None = "failed" if step.exit_status else None
+        await context.store.write_with_retry(
+            transcript.record_result, run.deps, call, Result(_told(step), ending)
+        )
+    if step.exit_status == _REFUSED:
+        raise ToolFailed(_told(step))
+    return _told(step)
+
+
+def _told(step: StepResult) -> str:
+    return _LOST if step.truncated else step.output.decode()
+
+
+async def _first_time(turn: Turn, call: Call, work: Callable[[], Awaitable[str | Result]]) -> StepResult:
+    _preface.set("")
+    _approved.set(None)
+    try:
+        given = await work()
+        status, result = 0, Result(given) if isinstance(given, str) else given
+    except ToolFailed as refusal:
+        status, result = _REFUSED, result_of(refusal)
+    secrets = turn.context.config.secrets
+    text = secrets.storable(_preface.get() + _shortened(secrets.redact(result.text)))  # A cut may split one.
+    step = StepResult(status, text.encode())
+    if (
+        await turn.context.store.write_with_retry(_finish, turn, call, step, replace(result, text=text))
+        == "wait"
+    ):
+        raise CallDeferred  # A command has itself called `sayso ask`.
+    return step
 
 
 async def begin_side_effect(run: RunContext[Turn], description: str) -> None:
@@ -146,11 +175,15 @@ async def begin_side_effect(run: RunContext[Turn], description: str) -> None:
         raise CallDeferred
 
 
-def _finish(tx: Tx, turn: Turn, name: str, tool: str, result: StepResult) -> str:
-    ledger, lease = turn.context.ledger, turn.context.lease
-    if not ledger.is_under_way(tx, lease, name) and ledger.begin_step(tx, lease, name, tool) == "wait":
+def _finish(tx: Tx, turn: Turn, call: Call, step: StepResult, result: Result) -> Literal["done", "wait"]:
+    """In one transaction, so that no crash or cancelling leaves a finished call without its result."""
+    ledger, lease, name = turn.context.ledger, turn.context.lease, call.name
+    if not ledger.is_under_way(tx, lease, name) and ledger.begin_step(tx, lease, name, call.tool) == "wait":
         return "wait"
-    return ledger.finish_step(tx, lease, name, result)
+    then = ledger.finish_step(tx, lease, name, step)
+    if then == "done":
+        transcript.record_result(tx, turn, call, result)
+    return then
 
 
 def _shortened(text: str) -> str:

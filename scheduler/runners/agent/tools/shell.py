@@ -1,11 +1,11 @@
 """The tool that runs commands."""
 
-from pydantic_ai import RunContext, ToolFailed
+from pydantic_ai import RunContext
 
 from gateway.util.errors import Invalid
 from gateway.util.fields import validated
 from scheduler.replay.tool_approvals import ToolCall
-from scheduler.runners.agent.journal import call_name
+from scheduler.runners.agent.calls import NotRun, Result, call_name
 from scheduler.runners.agent.tools.gate import Reason, begin_side_effect, permit, recorded, text_schema
 from scheduler.runners.agent.turn import Turn
 from scheduler.state.definition import MAX_COMMAND, Definition
@@ -20,11 +20,11 @@ async def run_command(run: RunContext[Turn], command: str, reason: Reason = None
         command: The command line, for /bin/sh. A person may have to approve it first.
     """
 
-    async def work() -> str:
+    async def work() -> Result:
         try:
             checked = validated(Definition, {"command": command}).command or ""
         except Invalid as error:
-            raise ToolFailed(f"Not run. {error}") from None
+            raise NotRun(f"Not run. {error}") from None
         call = ToolCall(
             "run_command", "Run this command?", checked, arguments={"command": checked}, schema=_EDITS
         )
@@ -34,6 +34,8 @@ async def run_command(run: RunContext[Turn], command: str, reason: Reason = None
         status = await shell.run(checked, step=call_name(run))
         ending = f"Exit status {status}" if status >= 0 else f"Killed by signal {-status}"
         output = run.deps.context.config.secrets.redact_output(shell.output)
-        return f"{ending}\n{shell.note_on_leftovers}{output}".rstrip()
+        return Result(
+            f"{ending}\n{shell.note_on_leftovers}{output}".rstrip(), "failed" if status else "done", status
+        )
 
     return await recorded(run, work)

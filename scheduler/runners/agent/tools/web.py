@@ -8,6 +8,7 @@ import aiohttp
 from pydantic_ai import RunContext, ToolFailed
 
 from scheduler.replay.tool_approvals import ToolCall
+from scheduler.runners.agent.calls import NotRun, Result
 from scheduler.runners.agent.tools.gate import Reason, permit, recorded, text_schema
 from scheduler.runners.agent.turn import Turn
 
@@ -25,11 +26,11 @@ async def fetch_url(run: RunContext[Turn], url: str, reason: Reason = None) -> s
         url: It starts with http:// or https://.
     """
 
-    async def work() -> str:
+    async def work() -> Result:
         if not run.deps.context.lease.plan.definition.network:
-            raise ToolFailed("This job's sandbox has no network.")
+            raise NotRun("This job's sandbox has no network.")
         if not url.lower().startswith(("http://", "https://")):
-            raise ToolFailed("The URL must start with http:// or https://.")
+            raise NotRun("The URL must start with http:// or https://.")
         call = ToolCall("fetch_url", "Fetch this URL?", url, arguments={"url": url}, schema=_EDITS)
         approved = await permit(run, "web", call)
         try:
@@ -45,7 +46,7 @@ def is_public(address: str) -> bool:
     return parsed.is_global and not parsed.is_multicast and not any(parsed in each for each in _TRANSLATED)
 
 
-async def _get(url: str, *, private: bool) -> str:
+async def _get(url: str, *, private: bool) -> Result:
     connector = aiohttp.TCPConnector(socket_factory=None if private else _public_socket)
     async with (
         aiohttp.ClientSession(connector=connector, timeout=_TIMEOUT) as session,
@@ -54,7 +55,8 @@ async def _get(url: str, *, private: bool) -> str:
         content = bytearray()
         while len(content) < _LARGEST_PAGE and (chunk := await response.content.read(_LARGEST_PAGE)):
             content += chunk
-        return f"HTTP {response.status}\n{content.decode(response.charset or 'utf-8', errors='replace')}"
+        page = content.decode(response.charset or "utf-8", errors="replace")
+        return Result(f"HTTP {response.status}\n{page}", "done" if response.ok else "failed")
 
 
 def _public_socket(address_info: tuple[Any, ...]) -> socket.socket:

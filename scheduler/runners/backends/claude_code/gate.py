@@ -24,6 +24,7 @@ from scheduler.plans.claude_tools import QUESTION_TOOL, TOOLS, Call, Json
 from scheduler.plans.profiles import AgentPermissions
 from scheduler.plans.protected_paths import is_ours
 from scheduler.replay import comments, interruptions, tool_approvals
+from scheduler.replay.calls import Ending
 from scheduler.replay.lease import Lease
 from scheduler.replay.ledger import Ledger, StepResult
 from scheduler.replay.purpose import Purpose
@@ -67,10 +68,23 @@ def is_a_call(name: str) -> bool:
     return name.startswith(_CALL)
 
 
+def call_name(call_id: str) -> str:
+    return f"{_CALL}{call_id}"
+
+
+def ending_of_error(tx: Tx, ledger: Ledger, lease: Lease, call_id: str) -> Ending:
+    """Claude Code reports a refusal and a failure alike."""
+    name = call_name(call_id)
+    if step := ledger.result_of(tx, lease, name):  # A call that is done already is refused too.
+        return "failed" if step.exit_status else "done"
+    decided = (entry.detail for entry in sessions.permissions_of_run(tx, lease.run_id))
+    return "failed" if any(each.get("call") == name and each.get("starts") for each in decided) else "not_run"
+
+
 def has_a_yes(tx: Tx, lease: Lease, call_id: str) -> bool:
     """Whether people have let this call through, by an approval, a grant or an answer."""
     entries = sessions.permissions_of_run(tx, lease.run_id)
-    return any(entry.detail.get("cleared") == f"{_CALL}{call_id}" for entry in entries)
+    return any(entry.detail.get("cleared") == call_name(call_id) for entry in entries)
 
 
 def was_reached(tx: Tx, ledger: Ledger, lease: Lease) -> bool:
@@ -111,7 +125,7 @@ class Gate:
 
     @property
     def _step(self) -> str:
-        return f"{_CALL}{self.report.call_id}"
+        return call_name(self.report.call_id)
 
     @property
     def _access(self) -> AgentPermissions:
@@ -143,7 +157,7 @@ class Gate:
                 return self._approval(tx, place, concern)
         except Invalid as error:
             return Verdict(decision="deny", reason=f"Nobody was asked. {error}")
-        self._audit(tx, "allowed")
+        self._audit(tx, "allowed", starts=True)
         return Verdict(decision="allow")
 
     def _is_denied_by_name(self) -> bool:
@@ -197,7 +211,9 @@ class Gate:
             return Verdict(decision="deny", reason=_IN_A_SUB_AGENT)
         if isinstance(answer, Grant):
             backers = listed(answer.approved_by)
-            self._audit(tx, f"allowed by a grant from {backers}", grant=answer.id, cleared=self._step)
+            self._audit(
+                tx, f"allowed by a grant from {backers}", grant=answer.id, cleared=self._step, starts=True
+            )
             return Verdict(decision="allow")
         if answer.status == "pending":
             return Verdict(decision="defer")
@@ -206,7 +222,7 @@ class Gate:
             refusal = f"Not run: the approval was {answer.summary}"
             return Verdict(decision="deny", reason=_with_comments(refusal, [answer]))
         approved = Call(call.name, call.arguments | (answer.arguments or {})) if answer.edited_by else call
-        self._audit(tx, answer.summary, ask=answer.id, cleared=self._step)
+        self._audit(tx, answer.summary, ask=answer.id, cleared=self._step, starts=True)
         if approved is call:
             return Verdict(decision="allow", reason=_with_comments("", [answer]))
         notice = _with_comments(tool_approvals.edit_notice(answer), [answer])
@@ -229,7 +245,7 @@ class Gate:
             fates = listed([ask.summary for ask in asked.values()])
             refusal = f"Nobody answered: the question was {fates}."
             return Verdict(decision="deny", reason=_with_comments(refusal, asked.values()))
-        self._audit(tx, listed([ask.outcome for ask in asked.values()]), cleared=self._step)
+        self._audit(tx, listed([ask.outcome for ask in asked.values()]), cleared=self._step, starts=True)
         answers: Json = {text: ask.answer or f"(no answer: {ask.summary})" for text, ask in asked.items()}
         return Verdict(
             decision="allow",
@@ -247,7 +263,7 @@ class Gate:
         self._audit(tx, why)
         return Verdict(decision="deny", reason=f"Not run, as it was {why}.")
 
-    def _audit(self, tx: Tx, decision: str, **detail: str) -> None:
+    def _audit(self, tx: Tx, decision: str, *, starts: bool = False, **detail: str) -> None:
         lease, text = self.lease, self.config.secrets.storable(decision)
         sessions.append(
             tx,
@@ -258,6 +274,8 @@ class Gate:
             agent="",
             key=None,
             tool=self._call.name,
+            call=self._step,
+            starts=starts,
             **detail,
         )
 

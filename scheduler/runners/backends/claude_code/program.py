@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from gateway.util.errors import SaysoError
 from scheduler.process.shell import Dialogue
-from scheduler.replay import usage
+from scheduler.replay import calls, usage
+from scheduler.replay.calls import Ending
 from scheduler.replay.lease import Failed, Finished, Outcome
 from scheduler.runners.backends.claude_code import gate, settings
 from scheduler.runners.backends.turn import Event, Turn, events_of
@@ -57,7 +58,7 @@ class _Process:
     turn: Turn
     _result: Event | None = None
     _replies: set[str] = field(default_factory=set)
-    _tools: dict[str, str] = field(default_factory=dict)
+    _refused: set[str] = field(default_factory=set)
 
     async def run(self, prompt: str | None) -> Outcome:
         turn, context = self.turn, self.turn.context
@@ -120,6 +121,7 @@ class _Process:
         context, call_id = self.turn.context, str(request.get("tool_use_id"))
         if await context.store.read_with_retry(gate.has_a_yes, context.lease, call_id):
             return {"subtype": "success", "response": {"behavior": "allow", "updatedInput": request["input"]}}
+        self._refused.add(call_id)
         return {"subtype": "success", "response": {"behavior": "deny", "message": _NO_YES}}
 
     async def _record(self, blocks: list[Event], agent: str) -> None:
@@ -131,11 +133,24 @@ class _Process:
                 case {"type": "thinking", "thinking": thought} if thought:
                     await record("thinking", thought, agent=agent)
                 case {"type": "tool_use", "id": call, "name": name, "input": arguments}:
-                    self._tools[call] = name
-                    await record("tool_call", arguments, agent=agent, tool=name)
+                    named = gate.call_name(call)
+                    await record("tool_call", arguments, agent=agent, key=named, tool=name, call=named)
                 case {"type": "tool_result", "tool_use_id": call, "content": content}:
                     text = content if isinstance(content, str) else "\n".join(map(_words, content))
-                    await record("tool_result", text, agent=agent, tool=self._tools.get(call, ""))
+                    await self._record_result(call, text, agent, is_error=bool(block.get("is_error")))
+
+    async def _record_result(self, call_id: str, text: str, agent: str, *, is_error: bool) -> None:
+        context, name = self.turn.context, gate.call_name(call_id)
+        read = context.store.read_with_retry
+        ending: Ending = "not_run" if call_id in self._refused else "done"
+        if is_error and ending == "done":
+            ending = await read(gate.ending_of_error, context.ledger, context.lease, call_id)
+        tool = await read(
+            calls.tool_of, context.lease.run_id, name
+        )  # An earlier process may have made the call.
+        await self.turn.record(
+            "tool_result", text, agent=agent, key=f"{name}:result", tool=tool, call=name, ending=ending
+        )
 
 
 def _words(block: Event) -> str:
