@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import Column, Table, Text
+from sqlalchemy import Column, Index, Table, Text
 
 from gateway.store import Instant, metadata
 
@@ -16,4 +16,14 @@ sign_ins = Table(
     Column("kind", Text, nullable=False),
     Column("person", Text),
     Column("expires_at", Instant, nullable=False),
+)
+
+# The forms that have been carried out, so that one which arrives again is not carried out twice.
+sent_forms = Table(
+    "sent_forms",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("led_to", Text, nullable=False),
+    Column("sent_at", Instant, nullable=False),
+    Index("ix_sent_forms_sent_at", "sent_at"),
 )

@@ -24,6 +24,11 @@ def new_token() -> str:
     return "sayso_" + secrets.token_hex(24)
 
 
+def derived_token(token: str, salt: str) -> str:
+    """Looks like any other token, so it is hidden like one."""
+    return "sayso_" + hash_token(f"{token} {salt}")[:48]
+
+
 def hash_token(token: str) -> str:
     # Tokens are random, so a fast hash is enough.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -16,6 +16,7 @@ from operator_api.app import App
 from operator_api.web import guards
 
 _MEDIA_TYPE = "text/event-stream"
+_HEARTBEAT = "event: alive\ndata"  # A comment would not reach the script that watches for silence.
 _HEARTBEAT_SECONDS = 15  # This also keeps "3 minutes ago" true.
 _REST_SECONDS = 0.3  # A busy daemon commits far more often than anyone can read.
 
@@ -37,7 +38,7 @@ async def stream(
         await response.prepare(request)
         await response.write(b"retry: 1000\n\n")
         while True:
-            frame = ": still here" if page == sent else f"data: {json.dumps(page)}"
+            frame = _HEARTBEAT if page == sent else f"data: {json.dumps(page)}"
             await response.write(f"{frame}\n\n".encode())
             await asyncio.sleep(_REST_SECONDS)
             await wait_for(changed, _HEARTBEAT_SECONDS)

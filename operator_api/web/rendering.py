@@ -1,6 +1,7 @@
 """Templates. Every value that they print is escaped, and its hidden characters are spelled out."""
 
 import re
+import secrets
 from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
@@ -16,7 +17,7 @@ from gateway.store import Tx
 from gateway.util.durations import format_duration
 from gateway.util.text import in_bytes, one_line, plural, sentence, visible
 from operator_api.events.wording import assignments
-from operator_api.web import assets, diffs, edits, form_fields, listings, wording
+from operator_api.web import assets, diffs, edits, form_fields, listings, live, wording
 from operator_api.web.routing import Visit
 from scheduler.state import visibility
 
@@ -93,6 +94,8 @@ def _page(visit: Visit, now: datetime, template: str, context: dict[str, object]
         visit=visit,
         url=visit.url,
         static=partial(visit.url, "static", assets.version()),
+        # See `repeats`. In a stream it would make every page differ, and there the script makes its own.
+        once="" if live.is_wanted(visit.request) else secrets.token_hex(16),
         now=now,
         local=lambda instant: instant.astimezone(zone),
         relative=partial(wording.relative, now=now),

@@ -12,7 +12,7 @@ from gateway.store import Row, Tx
 from gateway.util.errors import NotFound, OverLimit, SaysoError
 from operator_api.app import App
 from operator_api.responses.problems import INTERNAL_ERROR, Malformed, Unauthenticated, headers_of, status_of
-from operator_api.web import addresses, assets, guards, live, sign_ins
+from operator_api.web import addresses, assets, guards, live, repeats, sign_ins
 from operator_api.web.pages import asks, away, channels, grants, job_actions, jobs, links, runs, sign_in
 from operator_api.web.rendering import render_error
 from operator_api.web.routing import Handler, Route, Visit, redirect
@@ -100,7 +100,7 @@ async def _show(route: Route, visit: Visit) -> web.Response:
 async def _act(route: Route, visit: Visit) -> web.Response:
     store = visit.app.store
     try:
-        return await store.write(_run, route, route.handler, visit)
+        return await store.write(_run, route, partial(repeats.carry_out_once, route.handler), visit)
     except SaysoError as error:
         if route.form_page is None or isinstance(error, Unauthenticated):
             raise

@@ -9,13 +9,14 @@ from gateway.access import audit
 from gateway.model.people import OPERATOR, Actor, Directory
 from gateway.store import Tx
 from gateway.util.errors import Invalid
-from gateway.util.secrets import hash_token, new_token
+from gateway.util.secrets import derived_token, hash_token, new_token
 from gateway.util.text import plural
 from operator_api.tables import sign_ins
 
 CHANNEL = "web"
 LINK_SECONDS = 15 * 60
 SESSION_SECONDS = 14 * 86400
+_SHORTEST_ONCE = 24  # Anything shorter might be guessed by someone who finds the used link.
 
 Kind = Literal["link", "session"]
 
@@ -49,7 +50,7 @@ def person_meant(directory: Directory, name: str | None) -> str | None:
 def new_link(tx: Tx, person: str | None) -> SignIn:
     tx.delete(sign_ins, sign_ins.c.expires_at <= tx.now)
     audit.record(tx, OPERATOR, "inbox.sign_in_link", _subject(person))
-    return _issue(tx, "link", person, LINK_SECONDS)
+    return _issue(tx, "link", new_token(), person, LINK_SECONDS)
 
 
 def find(tx: Tx, directory: Directory, kind: Kind, secret: str) -> SignIn | None:
@@ -59,13 +60,21 @@ def find(tx: Tx, directory: Directory, kind: Kind, secret: str) -> SignIn | None
     return None
 
 
-def redeem(tx: Tx, directory: Directory, secret: str, origin: str | None = None) -> SignIn | None:
-    """The session that this link opens, once. `origin` is the address that the request came from."""
+def redeem(
+    tx: Tx, directory: Directory, secret: str, origin: str | None = None, once: str = ""
+) -> SignIn | None:
+    """The session that this link opens, for one browser. `origin` is the address that the request came from.
+
+    `once` is a random value that only that browser has. With it, the browser gets the same session again
+    for a while, since a second tap or a bad connection can lose the first reply.
+    """
+    session_secret = derived_token(secret, once) if len(once) >= _SHORTEST_ONCE else new_token()
     link = find(tx, directory, "link", secret)
-    if not (link and _delete(tx, link)):
-        return None
-    audit.record(tx, link.actor, "inbox.signed_in", _subject(link.person), origin and f"from {origin}")
-    return _issue(tx, "session", link.person, SESSION_SECONDS)
+    if link and _delete(tx, link):
+        audit.record(tx, link.actor, "inbox.signed_in", _subject(link.person), origin and f"from {origin}")
+        return _issue(tx, "session", session_secret, link.person, SESSION_SECONDS)
+    opened = find(tx, directory, "session", session_secret)
+    return opened if opened and opened.expires_at > tx.after(SESSION_SECONDS - LINK_SECONDS) else None
 
 
 def end(tx: Tx, session: SignIn, why: str | None = None) -> None:
@@ -90,8 +99,8 @@ def forget_departed(tx: Tx, directory: Directory) -> None:
             end_all(tx, person, audit.SAYSO)
 
 
-def _issue(tx: Tx, kind: Kind, person: str | None, seconds: float) -> SignIn:
-    issued = SignIn(new_token(), person, tx.after(seconds))
+def _issue(tx: Tx, kind: Kind, secret: str, person: str | None, seconds: float) -> SignIn:
+    issued = SignIn(secret, person, tx.after(seconds))
     tx.insert(
         sign_ins, hash=hash_token(issued.secret), kind=kind, person=person, expires_at=issued.expires_at
     )

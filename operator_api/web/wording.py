@@ -16,6 +16,7 @@ DONE = {
     "resumed": "Resumed.",
     "away": "The absence is recorded.",
     "back": "The absence has ended.",
+    "repeated": "That had already arrived, and was not done again.",
     "revoked": "Revoked.",
     "cancelled": "The run is cancelled.",
 }

@@ -24,12 +24,13 @@ def offer(tx: Tx, visit: Visit) -> web.Response:
 
 @routes.action("/inbox/sign-in/{secret}", public=True)
 def sign_in(tx: Tx, visit: Visit) -> web.Response:
-    config = visit.app.config
-    session = sign_ins.redeem(tx, config.directory, visit["secret"], visit.request.remote)
+    config, once = visit.app.config, visit.form.get("once", "")
+    session = sign_ins.redeem(tx, config.directory, visit["secret"], visit.request.remote, once)
     if session is None:
         raise Unauthenticated(_SPENT)
     earlier_secret = guards.session_secret(visit.request, config)
-    if earlier := sign_ins.find(tx, config.directory, "session", earlier_secret):
+    earlier = sign_ins.find(tx, config.directory, "session", earlier_secret)
+    if earlier and earlier.secret != session.secret:
         sign_ins.end(tx, earlier, "a new sign-in in that browser took its place")
     return _home(visit, session)
 

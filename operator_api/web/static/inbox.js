@@ -1,6 +1,6 @@
 // Everything here is a convenience: each page and form works without it.
 
-import { send } from "./forms.js";
+import { onSubmit } from "./forms.js";
 import { follow, followWhileVisible } from "./live.js";
 
 // J and K move between cards. No single key decides anything.
@@ -18,10 +18,11 @@ function onKey(event) {
   card?.scrollIntoView({ block: "start" });
 }
 
+document.addEventListener("submit", onSubmit);
 if (document.body.dataset.live) {
   follow();
   document.addEventListener("visibilitychange", followWhileVisible);
-  document.addEventListener("submit", send);
+  addEventListener("online", follow);
   document.addEventListener("keydown", onKey);
   // A reload should not say "Approved" again.
   const address = new URL(location);

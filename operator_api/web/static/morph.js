@@ -1,5 +1,7 @@
 // Makes an element look like a newer copy of it, leaving alone what the person has typed, opened or focused.
 
+const OWN_ATTRIBUTES = ["open", "aria-busy", "data-sending", "data-unsure"];
+
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
@@ -12,7 +14,7 @@ export function morph(old, fresh) {
 function morphAttributes(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (OWN_ATTRIBUTES.includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
@@ -43,7 +45,7 @@ function isLayout(node) {
 
 // A button that comes to mean something else is a new button, and does not inherit the focus.
 function isSame(old, fresh) {
-  const identity = (node) => ["id", "name", "value"].map((name) => node.getAttribute?.(name)).join();
+  const identity = (node) => ["id", "name", "value", "action"].map((name) => node.getAttribute?.(name)).join();
   return old.nodeName === fresh.nodeName && identity(old) === identity(fresh);
 }
 
@@ -66,6 +68,7 @@ function isDraft(field) {
 
 // Its ask has closed. The words stay, to be copied, but can no longer be sent.
 function freeze(node) {
-  node.classList.add("overtaken");
-  for (const button of node.querySelectorAll("button")) button.disabled = true;
+  const mayHaveArrived = "[data-sending], [data-unsure]";
+  node.classList.toggle("overtaken", !node.matches(mayHaveArrived) && !node.querySelector(mayHaveArrived));
+  for (const button of node.querySelectorAll("form button")) button.disabled = true;
 }

@@ -6,6 +6,7 @@ import pytest
 
 from gateway.model.people import Directory
 from gateway.store import events
+from operator_api.tables import sent_forms
 from tests.support.waiting import until
 from tests.support.worktree import ANA, telegram_table
 
@@ -66,3 +67,13 @@ async def test_a_link_dies_with_the_account_that_it_was_sent_to(tree, linked):
     directory.adopt(Directory({**directory.people, "ana": {"telegram": "7"}}, directory.policies))
     await holder.press(page, "Approve", expect=404)
     assert tree.ask(ask).decisions == []
+
+
+async def test_a_comment_that_arrives_twice_counts_once_and_the_link_is_not_stored(tree, linked):
+    ask, holder, path = linked
+    page = await holder.open(path)
+    for _ in "ab":
+        led_to = await holder.press(page, "Send comment", {"question": "Why?", "once": page.once})
+        assert led_to.path == f"{path}?done=commented"
+    assert len(tree.ask(ask).comments) == 1
+    assert path not in str(tree.read(lambda tx: tx.find_all(sent_forms)))

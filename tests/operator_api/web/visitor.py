@@ -49,6 +49,8 @@ class Page(HTMLParser):
             self._select = self._attributes["name"]
         elif tag == "option" and "selected" in self._attributes:
             self.forms[-1].fields[self._select] = self._attributes["value"]
+        elif tag == "input" and self._attributes.get("name") == "once":
+            self.once = self._attributes["value"]
         elif tag == "input" and (self._attributes["type"] != "checkbox" or "checked" in self._attributes):
             self.forms[-1].fields[self._attributes["name"]] = self._attributes.get("value", "")
 
@@ -77,6 +79,7 @@ class Visitor:
         return await self.request("GET", path, expect, **options)
 
     async def press(self, page, label, typed=None, expect=200, **options):
+        """Each press counts as a new one, unless `typed` has the page's `once`."""
         form = page.form_with(label)
         fields = form.fields | form.buttons[label] | (typed or {})
         data = {name: value.replace("\n", "\r\n") for name, value in fields.items()}
