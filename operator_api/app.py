@@ -39,6 +39,7 @@ from scheduler.jobs.scheduled_messages import ScheduledMessages
 from scheduler.jobs.script_steps import ScriptSteps
 from scheduler.jobs.service import Jobs
 from scheduler.replay.ledger import Ledger
+from scheduler.replay.recorder import Recorder
 
 if TYPE_CHECKING:
     from operator_api.cluster import Cluster
@@ -134,6 +135,7 @@ class App:
         self.progress = Progress(self.runs, config.secrets, self.jobs.access)
         self.scheduled_messages = ScheduledMessages(config, self.asks)
         self.ledger = Ledger(self.asks)
+        self.recorders: dict[str, Recorder] = {}
         self.steps = ScriptSteps(config, self.asks, self.ledger, self.runs)
         self.queue = RunQueue(config, self.asks, self.runs, self.ledger)
 

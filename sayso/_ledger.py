@@ -59,6 +59,7 @@ class Ledger:
     def post(self, path: str, body: Json | None = None, headers: dict[str, str] | None = None) -> Json:
         """The server judges each ask and step by the path that led there, so it is first told that."""
         self._report()
+        _flush_output()
         return dict(self.api.call("POST", path, body, headers or {}, timeout=None))
 
     def _report(self) -> None:
@@ -73,3 +74,11 @@ class Ledger:
             # Any exception exits with 1, as a no does. An empty report says that it got past its last ask.
             if not isinstance(getattr(sys, "last_value", None), (Rejected, Expired, type(None))):
                 self.api.call("POST", f"{self.steps}/replayed", {"steps": []})
+
+
+def _flush_output() -> None:
+    """Python holds output back, and the log would then put it under a later step."""
+    for stream in (sys.stdout, sys.stderr):
+        # The program may have closed or replaced it, or be writing to it under a signal handler.
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):
+            stream.flush()

@@ -3,15 +3,17 @@
 from gateway.config import Config
 from gateway.model.people import Actor
 from gateway.store import Row, Tx
-from gateway.util.text import end_within, one_line, program_output
+from gateway.util.text import end_within, program_output
 from operator_api.chat import lines, targets
 from operator_api.events.wording import run_page
 from scheduler.jobs.access import JobAccess
-from scheduler.state.tables import session_entries
+from scheduler.state import sessions
+from scheduler.state.logs import as_text
+from scheduler.state.sessions import EntryKind
 
 _SHOWN = 1700
 _ENTRIES = 50
-_KINDS = ("output", "text", "tool_call", "tool_result", "note", "error")
+_KINDS: tuple[EntryKind, ...] = ("system", "output", "text", "tool_call", "tool_result", "note", "error")
 
 
 def logs(config: Config, access: JobAccess, tx: Tx, actor: Actor, words: list[str]) -> str:
@@ -29,18 +31,12 @@ def logs(config: Config, access: JobAccess, tx: Tx, actor: Actor, words: list[st
 
 
 def _log_of(tx: Tx, run: Row) -> str:
-    if run.plan and run.plan["definition"]["command"] and run.token_hash is None:
-        return str(run.output)  # It has the true end, while the session's log stops once it is full.
-    entry = session_entries.c
-    latest = session_entries.select().where(entry.run_id == run.id, entry.kind.in_(_KINDS))
-    entries = tx.rows(latest.order_by(entry.seq.desc()).limit(_ENTRIES))
-    return "".join(map(_in_words, reversed(entries))) or str(run.output)
-
-
-def _in_words(entry: Row) -> str:
-    if entry.kind == "output":
-        return str(entry.text)
-    if entry.kind == "text":
-        return f"{entry.text}\n"
-    label = " ".join(filter(None, (entry.kind.replace("_", " "), entry.detail.get("tool"))))
-    return f"[{one_line(label, 60)}] {one_line(program_output(entry.text), 300)}\n"
+    entries = sessions.latest_entries(tx, run.id, _KINDS, _ENTRIES)
+    if run.plan and run.plan["definition"]["command"]:
+        if run.token_hash is None and not any(
+            "attempt" in each.detail for each in entries if each.kind == "output"
+        ):
+            return str(run.output)  # The log of 0.1.0 lost its end once it was full.
+        if entries and entries[-1].kind == "error":
+            entries.pop()  # The reply begins with it.
+    return as_text(entries, longest=300) or str(run.output)

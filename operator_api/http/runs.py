@@ -1,12 +1,15 @@
 """Routes for runs."""
 
+from aiohttp import web
+
 from gateway.util.errors import NotAllowed
 from gateway.util.fields import Page, PageQuery
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
+from operator_api.responses.downloads import TEXT, download_text
 from operator_api.runtime import job_records
 from scheduler.replay.lease import Lease
-from scheduler.state import queries
+from scheduler.state import logs, queries
 from scheduler.state.models import RetryRequest, Run, RunQuery, RunUpdate
 from scheduler.state.sessions import Entry
 
@@ -38,6 +41,14 @@ async def update_run(call: Call, id: str, body: RunUpdate) -> Run:
 async def get_logs(call: Call, id: str, query: PageQuery) -> Page[Entry]:
     """A run's log, oldest first. While the run is open there is always a next page to poll."""
     return await call.app.store.read(job_records.log_page, id, query, call.caller.reader)
+
+
+@routes("GET", "/v1/runs/{id}/logs.txt", "admin", "read", "agent", "trigger", media_type=TEXT)
+async def download_logs(call: Call, id: str) -> web.StreamResponse:
+    """A run's log so far, as one text file."""
+    run = await call.app.store.read(queries.run_row, id, call.caller.reader)
+    text = await call.app.store.read(logs.for_download, run.id, call.app.config.secrets)
+    return download_text(text, f"{run.id}.txt")
 
 
 @routes("POST", "/v1/runs/{id}/cancel", "admin", "agent")

@@ -8,7 +8,7 @@ from pydantic import Base64Bytes, Field
 
 from gateway.model.asks import Ask
 from gateway.model.exits import EXIT_STATUS
-from gateway.store import blobs
+from gateway.store import Store, blobs
 from gateway.store.blobs import Sha256
 from gateway.util.fields import Input, View
 from operator_api.http.callers import Call
@@ -18,6 +18,7 @@ from operator_api.responses.downloads import download
 from scheduler.jobs.script_steps import Begun, Refused, Shells, StepName, StepStart, Unasked
 from scheduler.replay import read_ahead
 from scheduler.replay.ledger import Replay, StepResult
+from scheduler.replay.replayed_output import ReplayedOutput
 
 routes = Routes()
 
@@ -64,8 +65,12 @@ class StepVerdict(View):
 @routes("POST", "/v1/runs/{id}/steps/begin", "run")
 async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
     """Before a side effect: learn whether to run it, replay its result, leave it out, or exit and wait."""
-    verdict = await call.app.store.write(call.app.steps.begin, own_lease(call, id), body)
+    lease = own_lease(call, id)
+    verdict = await call.app.store.write(call.app.steps.begin, lease, body)
+    recorder = call.app.recorders.get(lease.tag)
     if isinstance(verdict, Replay):
+        if recorder and body.prints_to_log:
+            recorder.leave_out(await _as_printed(call.app.store, lease.run_id, body.name, verdict.result))
         result = vars(verdict.result) | {"output": b64encode(verdict.result.output).decode()}
         return StepVerdict(
             action="replay",
@@ -78,8 +83,17 @@ async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
         status = EXIT_STATUS[verdict.ask.status]
         return StepVerdict(action="refused", exit_status=status, reason=verdict.reason, ask=verdict.ask)
     if isinstance(verdict, Begun):
+        if recorder:
+            recorder.step_began(body.name)
         return StepVerdict(action="run", ask=verdict.approval)
     return StepVerdict(action=verdict)
+
+
+async def _as_printed(store: Store, run_id: str, name: str, result: StepResult) -> ReplayedOutput:
+    if not result.output_sha256:
+        return ReplayedOutput(name, result.output, len(result.output))
+    blob = await store.read(blobs.held_by, run_id, result.output_sha256)
+    return ReplayedOutput(name, await store.read(blobs.start, blob, blobs.MIB), blob.size)
 
 
 @routes("GET", "/v1/runs/{id}/steps/finished", "run")
@@ -108,6 +122,8 @@ async def finish_step(call: Call, id: str, body: StepEnd) -> StepVerdict:
     app, result = call.app, StepResult(body.exit_status, body.output, body.truncated, body.output_sha256)
     lease = own_lease(call, id)
     then = await app.store.write_with_retry(app.steps.finish, lease, body.name, result, parked=body.parked)
+    if recorder := app.recorders.get(lease.tag):
+        recorder.step_ended(body.name)
     return StepVerdict(action=then)
 
 

@@ -62,12 +62,16 @@ class Worker:
     environment: Mapping[str, str]
     """What every run's processes start from."""
     runner_for: RunnerLookup
+    recorders: dict[str, Recorder]
+    """By lease's tag, while it works. Through them, the API says which step the output comes from."""
 
     async def advance(self, claim: Claim, stop: Stop) -> None:
         context = self._context(claim)
+        self.recorders[claim.lease.tag] = context.recorder
         try:
             outcome, worked = await self._outcome(context, claim, stop)
         finally:
+            del self.recorders[claim.lease.tag]
             context.recorder.stop_flushing()
         await context.recorder.flush()
         await self.store.write_with_retry(self.queue.release, claim.lease, outcome, worked)
@@ -161,7 +165,7 @@ class Worker:
             on_start=lambda leader: self.store.write_with_retry(self.queue.note_process, lease, leader),
             tag=lambda: self.store.read(self.queue.tag, lease),
             # What an agent's command prints is logged as that call's result.
-            on_output=lambda text: recorder.stream("output", text) if lease.plan.definition.command else None,
+            on_output=lambda text: recorder.output(text) if lease.plan.definition.command else None,
             secrets=self.config.secrets,
             clock=self.store.clock,
             wrap=sandbox.wrap if sandbox else None,

@@ -54,6 +54,7 @@ class StepStart(Input):
         False, description="If there is nothing to replay, answer `new` and do nothing."
     )
     output_is_used: bool = Field(False, description="If a replay cannot give the output, fail the run.")
+    prints_to_log: bool = Field(False, description="A replay's output will be printed to the run's log.")
     shells: Shells = Field([])
     unless_taken: bool = Field(
         False, description="If it is under way, or has succeeded since the script started, answer `taken`."
@@ -149,7 +150,7 @@ class ScriptSteps:
             blobs.hold(tx, result.output_sha256, lease.run_id)
         if result.truncated and tx.has(steps, run_id=lease.run_id, name=name, output_is_used=True):
             warning = f"sayso: {_not_kept(name)}. If this run waits or is retried, it will fail there.\n"
-            sessions.append(tx, lease.session, lease.run_id, "output", warning)
+            sessions.append(tx, lease.session, lease.run_id, "output", warning, attempt=lease.attempt)
         return then
 
     def count_as_a_no(self, tx: Tx, lease: Lease, failure: Unasked) -> None:

@@ -1,17 +1,19 @@
 """Writing what a run does into its session."""
 
 import asyncio
-import re
 from typing import Any
 
 from gateway.store import Store, Tx
 from gateway.util.secrets import Secrets
 from scheduler.replay.lease import Lease
-from scheduler.state import sessions
+from scheduler.replay.replayed_output import ReplayedOutput
+from scheduler.replay.unwritten import Unwritten
+from scheduler.state import logs, sessions
+from scheduler.state.logs import Piece
 from scheduler.state.sessions import EntryKind
 
-_FLUSH_SECONDS = 0.25
-_LONGEST_STREAM = 1_000_000
+_QUICK_FLUSHES = 120
+_QUICK_SECONDS, _SLOW_SECONDS = 0.25, 1
 
 
 class Recorder:
@@ -19,11 +21,13 @@ class Recorder:
         self._store = store
         self._secrets = secrets
         self._lease = lease
-        self._unwritten: list[str] = []
-        self._kind: EntryKind = "output"
-        self._streamed = 0
+        self._unwritten = Unwritten(secrets)
+        self._steps: list[str] = []
+        self._replays: list[ReplayedOutput] = []
+        self._flushes = 0
         self._has_news = False
         self._flushing: asyncio.Task[None] | None = None
+        self._writing: asyncio.Task[None] | None = None
 
     def append(self, tx: Tx, /, kind: EntryKind, text: str, **more: Any) -> bool:
         lease = self._lease
@@ -34,13 +38,32 @@ class Recorder:
     async def record(self, kind: EntryKind, text: str, **more: Any) -> None:
         await self._store.write_with_retry(self.append, kind, text, **more)
 
-    def stream(self, kind: EntryKind, text: str) -> None:
-        """Text that comes in pieces, and is written a few times a second."""
-        if self._streamed < _LONGEST_STREAM:
-            self._streamed += len(text)
-            full = self._streamed >= _LONGEST_STREAM
-            self._unwritten.append(f"{text}\n[the log ends here: it is full]\n" if full else text)
-            self._kind, self._has_news = kind, True
+    # A script prints before it calls the API, so its output has been read by the time these are called.
+
+    def step_began(self, name: str) -> None:
+        self._steps.append(name)
+
+    def step_ended(self, name: str) -> None:
+        self._steps = [each for each in self._steps if not _is_within(each, name)]
+        self._replays = [each for each in self._replays if not _is_within(each.step, name)]
+
+    def leave_out(self, replay: ReplayedOutput) -> None:
+        self._replays.append(replay)
+
+    def output(self, text: str) -> None:
+        """What the script prints."""
+        for replay in self._replays:
+            text = replay.remove_from(text)
+        self._replays = [each for each in self._replays if not each.is_over]
+        inner = [name for name in self._steps if not any(each.startswith(f"{name}/") for each in self._steps)]
+        steps = {"steps": [self._secrets.redact(name) for name in inner]} if inner else {}
+        self.stream("output", text, attempt=self._lease.attempt, **steps)
+
+    def stream(self, kind: EntryKind, text: str, **detail: Any) -> None:
+        """Text that comes in pieces, and is written in batches."""
+        if text:
+            self._unwritten.add(Piece(kind, text, self._store.clock(), detail))
+            self._has_news = True
             self._flushing = self._flushing or asyncio.create_task(self._keep_flushing())
 
     def stop_flushing(self) -> None:
@@ -48,21 +71,26 @@ class Recorder:
             self._flushing.cancel()
 
     async def flush(self, *, whole_words: bool = False) -> None:
-        """What is still arriving may be the start of a secret, which could then not be recognised."""
+        while self._writing and not self._writing.done():  # Batches must be stored in their order.
+            await asyncio.wait([self._writing])
         self._has_news = False
-        text = "".join(self._unwritten)
-        end = self._end_of_whole_words(text) if whole_words else len(text)
-        self._unwritten = [text[end:]]
-        if end:
-            await asyncio.shield(self.record(self._kind, self._secrets.redact_output(text[:end])))
+        pieces, left_out = self._unwritten.take(whole_words=whole_words)
+        if pieces:
+            self._writing = asyncio.create_task(self._store.write_with_retry(self._write, pieces, left_out))
+            await asyncio.shield(self._writing)
 
-    def _end_of_whole_words(self, text: str) -> int:
-        """A secret of several words or lines counts as one."""
-        end = len(text) - len(re.split(r"\s", text[-4096:])[-1])
-        return end - self._secrets.cut_off_at_end(text[:end])
+    def _write(self, tx: Tx, pieces: list[Piece], left_out: int) -> None:
+        lease = self._lease
+        if lease.is_held(tx):
+            logs.append(tx, lease.session, lease.run_id, lease.epoch, pieces, left_out)
 
     async def _keep_flushing(self) -> None:
         while self._has_news:
-            await asyncio.sleep(_FLUSH_SECONDS)
+            self._flushes += 1
+            await asyncio.sleep(_QUICK_SECONDS if self._flushes <= _QUICK_FLUSHES else _SLOW_SECONDS)
             await self.flush(whole_words=True)
         self._flushing = None
+
+
+def _is_within(name: str, outer: str) -> bool:
+    return f"{name}/".startswith(f"{outer}/")

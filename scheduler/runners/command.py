@@ -6,18 +6,19 @@ from gateway.util.text import one_line
 from scheduler.replay.lease import Failed, Finished, Lease, Outcome, Parked
 from scheduler.runners import causes
 from scheduler.runners.context import Context
+from scheduler.state import logs
 from scheduler.state.tables import attempts, runs
 
 
 async def run(context: Context) -> Outcome:
     lease, store, ledger = context.lease, context.store, context.ledger
     if lease.epoch > 1:
-        await store.write_with_retry(_forget_earlier_output, lease)
+        await store.write_with_retry(_start_again, lease)
     began = store.clock()
     status = await context.shell.run(lease.plan.definition.command or "")
     output = context.config.secrets.redact(context.shell.output)
     if note := context.shell.note_on_leftovers:  # In the log alone: the output is the run's result.
-        context.recorder.stream("output", f"\n{note}" if output[-1:].strip("\n") else note)
+        context.recorder.output(f"\n{note}" if output[-1:].strip("\n") else note)
     if await store.read_with_retry(ledger.is_waiting, lease):
         return Parked(output)
     if status < 0:
@@ -39,8 +40,9 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
     """A command keeps no memory."""
 
 
-def _forget_earlier_output(tx: Tx, lease: Lease) -> None:
+def _start_again(tx: Tx, lease: Lease) -> None:
     """If this start prints nothing, an earlier one's words must not pass for its own. The log keeps them."""
     lease.require_current(tx)
+    logs.note_another_start(tx, lease.session, lease.run_id, lease.attempt)
     tx.update(runs, runs.c.id == lease.run_id, output="")
     tx.update(attempts, matching(attempts, run_id=lease.run_id, number=lease.attempt), output="")

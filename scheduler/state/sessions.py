@@ -1,5 +1,6 @@
-"""Sessions: the append-only record of what runs did. They outlive their runs and their jobs."""
+"""Sessions: the record of what runs did. They outlive their runs and their jobs."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from typing import Any, Literal
@@ -86,6 +87,14 @@ def append(
 
 def entries_of_run(tx: Tx, run_id: str, after: int = 0, limit: int | None = None) -> list[Entry]:
     return _entries(tx, session_entries.c.run_id == run_id, session_entries.c.seq > after, limit=limit)
+
+
+def latest_entries(tx: Tx, run_id: str, kinds: Sequence[EntryKind], most: int) -> list[Entry]:
+    query = session_entries.select().where(
+        session_entries.c.run_id == run_id, session_entries.c.kind.in_(kinds)
+    )
+    rows = tx.rows(query.order_by(session_entries.c.seq.desc()).limit(most))
+    return [Entry(**row._asdict()) for row in reversed(rows)]
 
 
 def permissions_of_run(tx: Tx, run_id: str) -> list[Entry]:

@@ -78,4 +78,4 @@ async def test_a_gigabyte_of_output_leaves_a_real_daemon_its_size(real_tree, say
     assert "999,967,232 bytes left out" in run.output
     assert peak_megabytes() - before < 50
     log = cli("runs", "logs", run.id).out
-    assert "the log ends here" in log and 10**6 <= len(log) < 2 * 10**6
+    assert "characters left out" in log and 10**6 <= len(log) < 2 * 10**6

@@ -19,6 +19,7 @@ from operator_api.cli.common.target import Local, open_target
 from operator_api.cli.jobs.foreground import stay_with
 from operator_api.client.api import Client
 from operator_api.runtime import leadership
+from scheduler.state.logs import Headings
 from scheduler.state.models import RetryRequest, RunQuery, RunUpdate
 
 cli = commands("Inspect, retry, update and cancel runs.")
@@ -100,14 +101,15 @@ def logs(
 ) -> None:
     """What a run has printed, said and done, in all its attempts."""
     target, printer = open_target(ctx), LogPrinter(one_stream=True)
-    kept, last_seen = [], 0
+    kept, last_seen, headings = [], 0, Headings()
     while True:
         entries, may_grow = log_after(target, run_id, last_seen)
         for entry in entries:
             last_seen = entry.seq
             if json:
                 kept.append(entry)
-            else:
+            elif entry.text:
+                print(headings.before(entry), end="")
                 printer.show(entry)
         if not (follow and may_grow):
             break

@@ -123,6 +123,7 @@ def _in_a_run(
         "folder": _folder_if_any(),
         "after_no": after_no,
         "output_is_used": step_output.is_used(),
+        "prints_to_log": step_output.goes_to_log(),
         # A subshell may become its last command, so the shell that asked is this process or its parent.
         "shells": [pid for pid in (os.getpid(), os.getppid()) if pid],
     }

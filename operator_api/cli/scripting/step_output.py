@@ -81,4 +81,8 @@ def is_used() -> bool:
     if stat.S_ISREG(output.st_mode):
         is_appended_to = fcntl.fcntl(1, fcntl.F_GETFL) & os.O_APPEND
         return not (is_appended_to and os.path.samestat(output, os.fstat(2)))
-    return not stat.S_ISCHR(output.st_mode) and os.environ.get(LOG_PIPE) != str(output.st_ino)
+    return not stat.S_ISCHR(output.st_mode) and not goes_to_log()
+
+
+def goes_to_log() -> bool:
+    return os.environ.get(LOG_PIPE) == str(os.fstat(1).st_ino)

@@ -3,11 +3,12 @@
 from aiohttp import web
 
 from gateway.store import Tx
+from operator_api.responses.downloads import download_text
 from operator_api.web import timeline
 from operator_api.web.rendering import render
 from operator_api.web.routing import Routes, Visit, redirect
 from scheduler.jobs.retries import later_success
-from scheduler.state import queries, sessions
+from scheduler.state import logs, queries, sessions
 
 routes = Routes()
 
@@ -30,6 +31,12 @@ def one_run(tx: Tx, visit: Visit) -> web.Response:
         waited=timeline.seconds_waited(asks, tx.now),
         live=visit.url("runs", run.id),
     )
+
+
+@routes.file("/inbox/runs/{id}/logs.txt")
+def download_logs(tx: Tx, visit: Visit) -> web.Response:
+    run = queries.run_row(tx, visit["id"], visit.reader(tx))
+    return download_text(logs.for_download(tx, run.id, visit.app.config.secrets), f"{run.id}.txt")
 
 
 @routes.action("/inbox/runs/{id}/retry", one_run)

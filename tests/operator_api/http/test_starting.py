@@ -13,7 +13,13 @@ from tests.support.worktree import ONLY_ANA
 MANUAL = {"manual": True}
 DEPLOY = {"params": {"version": {"pattern": r"^\d+\.\d+$"}}, "command": 'echo "v$SAYSO_PARAM_VERSION"'}
 START, V2 = "/v1/jobs/deploy/run", {"params": {"version": "2.0"}}
-OPEN_TO_IT = {"POST /v1/jobs/{name}/run", "GET /v1/runs", "GET /v1/runs/{id}", "GET /v1/runs/{id}/logs"}
+OPEN_TO_IT = {
+    "POST /v1/jobs/{name}/run",
+    "GET /v1/runs",
+    "GET /v1/runs/{id}",
+    "GET /v1/runs/{id}/logs",
+    "GET /v1/runs/{id}/logs.txt",
+}
 
 
 @pytest.fixture
@@ -80,7 +86,12 @@ async def test_other_jobs_and_other_peoples_runs_are_hidden(tree, ci):
     refusals = [await ci("POST", f"/v1/jobs/{name}/run", expect=403) for name in ("other", "missing")]
     assert refusals[0] == refusals[1]
     for run in (tree.operate("run_now", "other"), tree.operate("run_now", "deploy", **V2)):
-        for path in (f"/v1/runs/{run.id}", f"/v1/runs/{run.id}/logs", f"/v1/runs?before={run.id}"):
+        for path in (
+            f"/v1/runs/{run.id}",
+            f"/v1/runs/{run.id}/logs",
+            f"/v1/runs/{run.id}/logs.txt",
+            f"/v1/runs?before={run.id}",
+        ):
             await ci("GET", path, expect=404)
         assert (await ci("GET", f"/v1/runs?job={run.job}"))["items"] == []
 

@@ -38,6 +38,7 @@ TABLE = [
     look("/v1/runs", chat="/runs"),
     look("/v1/runs/{run}", page="GET /inbox/runs/{run}", mcp=("get_run", {"id": "{run}"})),
     look("/v1/runs/{run}/logs", chat="/logs {run}"),
+    look("/v1/runs/{run}/logs.txt", page="GET /inbox/runs/{run}/logs.txt"),
     look("/v1/runs/{run}/asks"),
     look("/v1/sessions"),
     look("/v1/sessions/{run}"),
