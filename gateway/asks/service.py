@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
+from sqlalchemy import ColumnElement, true
+
 from gateway.access import quotas
-from gateway.asks import opening, routing, timers, waiting
+from gateway.asks import opening, routing, searching, timers, waiting
 from gateway.asks.changes import Changes
 from gateway.asks.comments import Comments
 from gateway.asks.grants import Grants
@@ -197,10 +199,13 @@ class Asks:
         is_operator = vote.person == OPERATOR.person and vote.person not in self._directory.people
         return is_operator or Voters(self._directory, policy, requesters).suffice([vote])
 
-    def page(self, tx: Tx, query: AskQuery, requester: str | None = None) -> Page[Ask]:
-        filters = [(asks.c.status, query.status), (asks.c.requester, requester)]
-        where = [column == value for column, value in filters if value]
-        return tx.page(asks, query, lambda row: self._view(tx, row), *where)
+    def page(
+        self, tx: Tx, query: AskQuery, requester: str | None = None, *where: ColumnElement[bool]
+    ) -> Page[Ask]:
+        is_theirs = asks.c.requester == requester if requester else true()
+        return tx.page(
+            asks, query, lambda row: self._view(tx, row), searching.matching(query), is_theirs, *where
+        )
 
     def of_run(self, tx: Tx, run_id: str, status: AskStatus | None = None) -> list[Ask]:
         rows = tx.find_all(asks, run_id=run_id)

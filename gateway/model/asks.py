@@ -12,7 +12,7 @@ from gateway.model.forms import Form, as_text
 from gateway.model.votes import Vote, votes_of
 from gateway.store.blobs import Blob
 from gateway.util.errors import NotFound
-from gateway.util.fields import ANY_CASE, PageQuery, View
+from gateway.util.fields import ANY_CASE, PageQuery, Search, View
 from gateway.util.text import clip, listed
 
 MAX_TITLE = 1000
@@ -39,6 +39,9 @@ class Attachment(Blob):
 
 class AskQuery(PageQuery):
     status: Annotated[AskStatus, ANY_CASE] | None = None
+    search: Search = Field(
+        None, description="Words that are each in its title, body, source, answer, id or decisions."
+    )
 
 
 @dataclass(frozen=True)

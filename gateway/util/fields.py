@@ -106,6 +106,8 @@ SHALLOW = BeforeValidator(_shallow)
 
 Text = Annotated[str, AfterValidator(_storable)]
 Filled = Annotated[str, AfterValidator(_filled)]
+Search = Annotated[str, Field(max_length=200), AfterValidator(_storable), AfterValidator(str.strip)] | None
+"""Words to look for. With none, everything is found."""
 Name = Annotated[str, AfterValidator(_name)]
 NameOrGroup = Annotated[str, AfterValidator(_name_or_group)]
 """A person, or "@" and a group."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from gateway.access.roles import Resource, refuse
 from gateway.model.asks import Ask
-from gateway.util.fields import Page, PageQuery
+from gateway.util.fields import Page
 from gateway.util.ids import canonical
 from gateway.util.text import clip, listed
 from operator_api.http.asks import Idempotency
@@ -14,7 +14,8 @@ from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
 from scheduler.jobs import proposals
 from scheduler.jobs.agent_access import Author
-from scheduler.state import queries
+from scheduler.state import job_search, queries
+from scheduler.state.job_search import JobQuery
 from scheduler.state.models import Job, JobRequest, JobUpdate, Run, RunRequest
 from scheduler.timing.schedule import Preview
 
@@ -34,9 +35,9 @@ async def add_job(call: Call, body: JobRequest) -> Job:
 
 
 @routes("GET", "/v1/jobs", "admin", "read", "agent")
-async def list_jobs(call: Call, query: PageQuery) -> Page[Job]:
+async def list_jobs(call: Call, query: JobQuery) -> Page[Job]:
     """List jobs, newest first."""
-    return await call.app.store.read(queries.job_page, query, call.caller.reader)
+    return await call.app.store.read(job_search.page, query, call.caller.reader)
 
 
 @routes("GET", "/v1/jobs/{name}", "admin", "read", "agent")

@@ -1,4 +1,4 @@
-"""Reading the audit, oldest first."""
+"""Reading the audit."""
 
 import re
 from collections.abc import Iterator
@@ -13,9 +13,10 @@ from gateway.access.audit import SAYSO
 from gateway.config import Config
 from gateway.model.people import OPERATOR
 from gateway.store import Row, Tx
+from gateway.store.searching import has_words
 from gateway.store.tables import audit
 from gateway.util.errors import Invalid
-from gateway.util.fields import Filled, Page, PageQuery, View, pick, suggestion
+from gateway.util.fields import Filled, Page, PageQuery, Search, View, pick, suggestion
 from gateway.util.ids import canonical
 from operator_api.runtime import audit_actions
 from scheduler.state.tables import jobs, runs
@@ -33,6 +34,19 @@ _COLUMNS = {
     "run": {"run_id": ""},
     "ask": {"ask_id": ""},
 }
+_SEARCHED = audit.c[
+    "action",
+    "person",
+    "on_behalf_of",
+    "channel",
+    "subject",
+    "source",
+    "title",
+    "detail",
+    "body",
+    "ask_id",
+    "run_id",
+]
 _OWN_CHANNELS = ("web", "api", "agent", "webhook", OPERATOR.channel, SAYSO.channel)
 
 
@@ -72,17 +86,19 @@ class AuditQuery(PageQuery):
     job: _Filter = None
     run: _Filter = None
     ask: _Filter = None
+    search: Search = Field(None, description="Words that are each somewhere in the record.")
 
 
 def page(tx: Tx, query: AuditQuery, zone: str) -> Page[AuditRecord]:
-    where = [audit.c.seq > (query.cursor or 0), *_filters(tx, query)]
-    if query.since:
-        where.append(audit.c.at >= _moment("since", query.since, ZoneInfo(zone), tx.now))
-    if query.until:
-        where.append(audit.c.at < _moment("until", query.until, ZoneInfo(zone), tx.now))
+    """Oldest first."""
+    where = [audit.c.seq > (query.cursor or 0), *_filters(tx, query, zone)]
     rows = tx.rows(audit.select().where(*where).order_by(audit.c.seq).limit(query.limit + 1))
     shown = rows[: query.limit]
     return Page(items=list(map(_view, shown)), next=str(shown[-1].seq) if len(rows) > len(shown) else None)
+
+
+def newest_first(tx: Tx, query: AuditQuery, zone: str) -> Page[AuditRecord]:
+    return tx.page(audit, query, _view, *_filters(tx, query, zone))
 
 
 def page_with_warnings(tx: Tx, query: AuditQuery, config: Config) -> AuditPage:
@@ -112,8 +128,13 @@ def _known(tx: Tx, config: Config, name: str, typed: str) -> list[str]:
     return []
 
 
-def _filters(tx: Tx, query: AuditQuery) -> list[ColumnElement[bool]]:
+def _filters(tx: Tx, query: AuditQuery, zone: str) -> list[ColumnElement[bool]]:
     found = [_names(name, typed) for name, typed in _named(query).items()]
+    found.append(has_words(query.search, *_SEARCHED))
+    if query.since:
+        found.append(audit.c.at >= _moment("since", query.since, ZoneInfo(zone), tx.now))
+    if query.until:
+        found.append(audit.c.at < _moment("until", query.until, ZoneInfo(zone), tx.now))
     if actions := re.findall(r"[^,\s]+", query.action or ""):
         found.append(or_(*(_action(tx, canonical(each)) for each in actions)))
     return found

@@ -13,7 +13,19 @@ from gateway.util.errors import NotFound, OverLimit, SaysoError
 from operator_api.app import App
 from operator_api.responses.problems import INTERNAL_ERROR, Malformed, Unauthenticated, headers_of, status_of
 from operator_api.web import addresses, assets, guards, live, repeats, sign_ins
-from operator_api.web.pages import asks, away, channels, grants, job_actions, jobs, links, runs, sign_in
+from operator_api.web.pages import (
+    asks,
+    away,
+    channels,
+    grants,
+    history,
+    job_actions,
+    jobs,
+    links,
+    recent_runs,
+    runs,
+    sign_in,
+)
 from operator_api.web.rendering import render_error
 from operator_api.web.routing import Handler, Route, Visit, redirect
 
@@ -28,7 +40,7 @@ def _no_such_page(tx: Tx, visit: Visit) -> web.Response:
     raise NotFound("there is no such page; check that the address is whole")
 
 
-_PAGES = (sign_in, asks, links, jobs, job_actions, runs, channels, grants, away)
+_PAGES = (sign_in, asks, links, jobs, job_actions, runs, recent_runs, history, channels, grants, away)
 
 ROUTES = [
     *(route for page in _PAGES for route in page.routes),

@@ -36,10 +36,7 @@ class AskAccess:
         return ask
 
     def page(self, tx: Tx, query: AskQuery, actor: Actor, requester: str | None = None) -> Page[Ask]:
-        if requester or not visibility.hidden_from(tx, self._directory, actor):
-            return self._asks.page(tx, query, requester)
-        wanted = asks.c.status == query.status if query.status else true()
-        return tx.page(asks, query, lambda row: self._asks.get(tx, row.id), wanted, self.seen_by(tx, actor))
+        return self._asks.page(tx, query, requester, true() if requester else self.seen_by(tx, actor))
 
     def sees(self, tx: Tx, actor: Actor, ask_id: str) -> bool:
         return bool(tx.value(select(asks.c.seq).where(asks.c.id == ask_id, self.seen_by(tx, actor))))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, literal_column, select, true
@@ -22,7 +23,7 @@ from scheduler.timing.since import parse_since
 
 _SHOWN_NOTES = 20
 # With no bound value, so that the database sees that its partial index fits.
-_HAS_ITS_TURN = runs.c.finished_at.is_(None) & (runs.c.status != literal_column("'waiting_turn'"))
+HAS_ITS_TURN = runs.c.finished_at.is_(None) & (runs.c.status != literal_column("'waiting_turn'"))
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def run_row(tx: Tx, run_id: str, reader: Reader = ALL) -> Row:
 
 def open_run(tx: Tx, job: Row) -> Row | None:
     """The one whose turn it is."""
-    return tx.row(runs.select().where(runs.c.job_seq == job.seq, _HAS_ITS_TURN))
+    return tx.row(runs.select().where(runs.c.job_seq == job.seq, HAS_ITS_TURN))
 
 
 def waiting_turn(tx: Tx, job_seq: int) -> Sequence[Row]:
@@ -131,11 +132,17 @@ def continuity_of(job: Row, definition: Definition) -> Continuity | None:
     return definition.continuity or ("resume" if schedule.cron or schedule.interval else "fresh")
 
 
+def next_run_at(tx: Tx, job: Row, schedule: Schedule, *, has_open_run: bool) -> datetime | None:
+    if not job.enabled:
+        return None
+    is_foreseen = schedule.cron and (has_open_run or not job.approved)
+    return schedule.next_after(tx.now) if is_foreseen else job.next_run_at
+
+
 def job_view(tx: Tx, job: Row) -> Job:
     schedule, definition, run = schedule_of(job), definition_of(job), open_run(tx, job)
-    upcoming = schedule.next_after(tx.now) if schedule.cron and (run or not job.approved) else job.next_run_at
     derived = {
-        "next_run_at": upcoming if job.enabled else None,
+        "next_run_at": next_run_at(tx, job, schedule, has_open_run=bool(run)),
         "open_run": run and run.id,
         "continuity": continuity_of(job, definition),
     }
@@ -175,8 +182,8 @@ def get_run(tx: Tx, run_id: str, reader: Reader = ALL) -> Run:
     return run_view(tx, run_row(tx, run_id, reader))
 
 
-def job_page(tx: Tx, query: PageQuery, reader: Reader = ALL) -> Page[Job]:
-    return tx.page(jobs, query, lambda job: job_view(tx, job), reader.jobs)
+def job_page(tx: Tx, query: PageQuery, reader: Reader = ALL, *where: ColumnElement[bool]) -> Page[Job]:
+    return tx.page(jobs, query, lambda job: job_view(tx, job), reader.jobs, *where)
 
 
 def run_page(tx: Tx, query: RunQuery, reader: Reader = ALL) -> Page[Run]:

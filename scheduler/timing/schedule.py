@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
-from gateway.util.clock import format_instant
 from gateway.util.durations import format_duration
 from gateway.util.errors import Invalid
 from gateway.util.fields import ANY_CASE, Duration, Input, Name, View
@@ -74,7 +73,7 @@ class Schedule(View):
             ]
             return f"after {self.after} {ending}"
         if self.at:
-            return f"once at {format_instant(self.at)}"
+            return f"once at {self.at.astimezone(ZoneInfo(self.timezone)):%Y-%m-%d %H:%M:%S %Z}"
         if self.interval:
             return f"every {format_duration(self.interval)}"
         return f"{self.cron} ({self.timezone})"

@@ -28,11 +28,13 @@ Comment = Annotated[str | None, typer.Option("--comment", "--reason", help="Pass
 def list_asks(
     ctx: typer.Context,
     status: Annotated[str | None, typer.Option(help="Only asks with this status, such as pending.")] = None,
+    search: Annotated[str | None, typer.Option(help="Words in an ask or in its decisions.")] = None,
     limit: Limit = 100,
     json: Json = False,
 ) -> None:
     """List asks, newest first."""
-    asks = open_target(ctx).collect(operations.list_asks, validated(AskQuery, {"status": status}), limit)
+    query = validated(AskQuery, {"status": status, "search": search})
+    asks = open_target(ctx).collect(operations.list_asks, query, limit)
     if json:
         output.print_json(asks)
     else:

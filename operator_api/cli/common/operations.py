@@ -11,7 +11,8 @@ from operator_api.cli.common.target import Local, operation
 from operator_api.runtime import job_records
 from operator_api.runtime.job_records import Memory, MemoryUpdate
 from operator_api.runtime.status import ServerInfo
-from scheduler.state import queries, sessions
+from scheduler.state import job_search, queries, sessions
+from scheduler.state.job_search import JobQuery
 from scheduler.state.models import (
     Job,
     JobRequest,
@@ -28,8 +29,8 @@ from scheduler.state.sessions import Entry, Session, Transcript
 
 
 @operation("GET", "/v1/jobs")
-def list_jobs(tx: Tx, here: Local, query: PageQuery) -> Page[Job]:
-    return queries.job_page(tx, query, here.reader(tx))
+def list_jobs(tx: Tx, here: Local, query: JobQuery) -> Page[Job]:
+    return job_search.page(tx, query, here.reader(tx))
 
 
 @operation("GET", "/v1/jobs/{name}")

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from gateway.util.clock import system_clock
-from gateway.util.fields import PageQuery, validated
+from gateway.util.fields import validated
 from gateway.util.files import read_text
 from operator_api.app import read_config
 from operator_api.cli.common import operations, output
@@ -18,6 +18,7 @@ from operator_api.cli.common.target import Target, open_target
 from operator_api.cli.jobs import job_options, jobs_file, starting
 from operator_api.cli.server.serve import serve
 from operator_api.runtime.job_records import MemoryUpdate
+from scheduler.state.job_search import JobQuery
 from scheduler.state.models import Job, RunQuery
 from scheduler.timing.schedule import Preview
 
@@ -36,11 +37,18 @@ cli.command()(jobs_file.schema)
 
 
 @cli.command("list")
-def list_jobs(ctx: typer.Context, json: Json = False) -> None:
+def list_jobs(
+    ctx: typer.Context,
+    search: Annotated[str | None, typer.Option(help="Words in a job's name, command or prompt.")] = None,
+    status: Annotated[str | None, typer.Option(help="Only jobs that are failing, waiting or paused.")] = None,
+    json: Json = False,
+) -> None:
     """List the jobs and their next runs."""
-    jobs = _by_name(open_target(ctx))
+    jobs = _by_name(open_target(ctx), validated(JobQuery, {"search": search, "status": status}))
     if json:
         output.print_json(jobs)
+    elif not jobs and (search or status):
+        print("No jobs match.")
     else:
         print_jobs(jobs)
 
@@ -51,7 +59,7 @@ def status(
 ) -> None:
     """How each job has been doing, and what it waits for."""
     target = open_target(ctx)
-    jobs = [target.call(operations.get_job, name)] if name else _by_name(target)
+    jobs = [target.call(operations.get_job, name)] if name else _by_name(target, JobQuery())
     if json:
         output.print_json(jobs[0] if name else jobs)
         return
@@ -181,5 +189,5 @@ def _local(instant: datetime, zone: str) -> str:
     return f"{instant.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M %Z}"
 
 
-def _by_name(target: Target) -> list[Job]:
-    return sorted(target.collect(operations.list_jobs, PageQuery()), key=lambda job: job.name.lower())
+def _by_name(target: Target, query: JobQuery) -> list[Job]:
+    return sorted(target.collect(operations.list_jobs, query), key=lambda job: job.name.lower())

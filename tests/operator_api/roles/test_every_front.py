@@ -52,7 +52,8 @@ async def test_each_role_does_what_it_may_and_no_more(team, front, name):
     async with arriving(front, team, name) as arrived:
         async for row, reply, refused in attempts(team, arrived, await Scene(team).prepare()):
             may = row.least in REACH[ROLES[name]]
-            assert (reply.is_done, refused) == (may, [] if may else [name]), (row, reply.text)
+            only_looks = front is Pages and row.page.startswith("GET")  # Opening a page writes nothing.
+            assert (reply.is_done, refused) == (may, [] if may or only_looks else [name]), (row, reply.text)
 
 
 @pytest.mark.thorough

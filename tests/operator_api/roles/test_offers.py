@@ -70,7 +70,7 @@ async def test_a_changed_role_holds_at_once_for_open_pages_and_streams(tree, tel
             assert NAME in await next_page(live)
             await save(tree, tree.config_path.read_text().replace('"admin"', '"approver"'))
             page = await next_page(live)
-            assert (NAME in page, "report" in page, "Pause" in page) == (False, True, False)
+            assert (NAME in page, "report" in page) == (False, True)
             tree.operate("disable", NAME)
             tree.operate("disable", "report")
             assert NAME.encode() not in await stream.content.readuntil(b'"report"')

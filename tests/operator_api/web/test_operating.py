@@ -16,7 +16,7 @@ NIGHTLY = {"cron": "0 2 * * *"}
 async def test_a_job_is_run_paused_and_resumed(tree, visitor):
     tree.add_job("größe", NIGHTLY, command="echo all done")
     ana = await visitor("ana")
-    jobs = await ana.open("/inbox/jobs")
+    jobs = await ana.open("/inbox/jobs/größe")
     assert "Next run in 14 hours" in jobs.text
     started = await ana.press(jobs, "Run now")
     run = await tree.run_is("verified", "größe")
@@ -32,7 +32,7 @@ async def test_run_now_never_approves(tree, visitor):
     tree.add_job(schedule=NIGHTLY, require_approval=True)
     tree.add_job("idea", NIGHTLY, approval="manual")
     ana = await visitor("ana")
-    jobs = await ana.open("/inbox/jobs")
+    jobs = await ana.open("/inbox/jobs/job")
     run = await ana.press(jobs, "Run now")
     assert "one at a time" in (await ana.press(jobs, "Run now", expect=409)).text
     assert tree.run().status == "waiting_approval"
@@ -51,7 +51,7 @@ async def test_whoever_presses_run_now_is_the_requester(tree, visitor):
     tree.configure("[policies.default]\nrequester_may_approve = false")
     tree.add_job(schedule=NIGHTLY, require_approval=True)
     ana = await visitor("ana")
-    await ana.press(await ana.open("/inbox/jobs"), "Run now")
+    await ana.press(await ana.open("/inbox/jobs/job"), "Run now")
     assert (await tree.pending_ask()).approvers == ["ben"]
     page = await ana.open()
     assert "This is for ben to decide" in page.text and "Approve" not in page.buttons
@@ -61,10 +61,10 @@ async def test_whoever_presses_run_now_is_the_requester(tree, visitor):
 async def test_a_job_that_proposes_itself_leads_to_its_ask(tree, visitor):
     tree.add_job(schedule=NIGHTLY, approval="manual", propose=True)
     ana, path = await visitor("ana"), f"/inbox/asks/{tree.job().proposal_ask}"
-    jobs = await ana.open("/inbox/jobs")
+    jobs = await ana.open("/inbox/jobs/job")
     assert path in jobs.addresses and jobs.buttons == ["Sign out"]
     await ana.press(await ana.open(path), "Approve")
-    assert "Run now" in (await ana.open("/inbox/jobs")).buttons
+    assert "Run now" in (await ana.open("/inbox/jobs/job")).buttons
 
 
 @pytest.mark.thorough

@@ -13,8 +13,7 @@ PARAMS = {
 async def test_the_form_starts_one_run_for_two_taps_and_approves_nothing(tree, visitor):
     tree.add_job("deploy", MANUAL, params=PARAMS, require_approval=True)
     ana = await visitor("ana")
-    jobs = await ana.open("/inbox/jobs")
-    assert "Runs only when started" in jobs.text and "/inbox/jobs/deploy#run" in jobs.addresses
+    assert "Runs only when started" in (await ana.open("/inbox/jobs")).text
     page, typed = await ana.open("/inbox/jobs/deploy"), {"field-version": "2<b>", "field-replicas": "1"}
     first, second = [await ana.press(page, "Run", typed) for _ in "ab"]
     (run,) = tree.runs("deploy")

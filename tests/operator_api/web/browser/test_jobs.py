@@ -14,6 +14,7 @@ async def test_a_job_is_paused_and_then_watched_to_its_end(real_tree, inbox):
     real_tree.add_job(schedule={"interval": "1h"}, command="echo shipped", require_approval=True)
     page = await inbox()
     await page.get_by_role("link", name="Jobs").click()
+    await page.locator("#job-job .about").click()
     await button(page, "Pause: job").click()
     await button(page, "Resume: job").click()
     await expect(button(page, "Pause: job")).to_be_visible()
@@ -32,8 +33,7 @@ async def test_a_job_is_started_with_values_on_a_phone(real_tree, inbox):
     }
     real_tree.add_job("deploy", {"manual": True}, params=params, require_approval=True)
     page = await inbox(**PHONE)
-    await page.goto(f"{real_tree.url}/inbox/jobs")
-    await page.get_by_role("link", name="Run: deploy").click()
+    await page.goto(f"{real_tree.url}/inbox/jobs/deploy")
     await page.get_by_label("version").fill("latest")
     await page.get_by_label("region").select_option("us")
     await button(page, "Run").click()
