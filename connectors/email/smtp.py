@@ -17,6 +17,9 @@ _TIMEOUT_SECONDS = 30
 _TOO_LARGE = 552
 _NOT_SIGNED_IN = (530, 534, 535, 538)
 # Servers give these as final, and in answer to the recipient or the text. Yet they are about our account.
+_ABOUT_THE_MAIL = re.compile(
+    r"\b5\.(?:2\.3|3\.4|6\.\d+)\b|too (?:big|large|long)|message size", re.IGNORECASE
+)
 _ABOUT_THE_SENDER = re.compile(
     r"""
       ^5\.(
@@ -98,4 +101,6 @@ def _refused(error: aiosmtplib.SMTPResponseException, *, of_the_sender: bool = F
         return Retry(f"the SMTP server refused it: {said}")
     if of_the_sender or error.code in _NOT_SIGNED_IN or _ABOUT_THE_SENDER.search(error.message):
         return CannotSend(f"the SMTP server takes no mail from the account under [email]: {said}")
-    return Undeliverable(f"the SMTP server refused it: {said}")
+    return Undeliverable(
+        f"the SMTP server refused it: {said}", only_this_message=bool(_ABOUT_THE_MAIL.search(said))
+    )

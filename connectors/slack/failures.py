@@ -9,8 +9,8 @@ from connectors.api import CannotSend, Retry, Undeliverable
 
 SLACK_ERRORS = (SlackClientError, aiohttp.ClientError, TimeoutError)
 
-# These are about one message or one destination, so that waiting does not help.
-_LASTING = {
+# Waiting does not help with those about one destination, or about one message.
+_OF_THE_DESTINATION = {
     "check the id, and invite the app if the channel is private": "channel_not_found team_not_found",
     "check the member id": """
         user_not_found users_not_found user_not_visible user_disabled users_list_not_supplied
@@ -25,7 +25,11 @@ _LASTING = {
     "the workspace does not let the app post there": """
         restricted_action restricted_action_* ekm_access_denied posting_to_channel_denied
         method_not_supported_for_channel_type send_on_behalf_not_allowed""",
-    "that message takes no replies": "cannot_reply_to_message cant_broadcast_message",
+}
+_OF_THE_MESSAGE = {
+    "that message takes no replies": """
+        cannot_reply_to_message cant_broadcast_message restricted_action_thread_locked
+        restricted_action_non_threadable_channel""",
     "the message was deleted": "message_not_found thread_not_found",
     "another app sent the message": "cant_update_message",
     "the workspace no longer allows editing it": "edit_window_closed",
@@ -66,7 +70,9 @@ def result_of(error: Exception) -> Retry | Undeliverable:
         return Retry(f"Slack cannot be reached: {cause}")
     data = getattr(error.response, "data", None)
     name = data.get("error") if isinstance(data, dict) else None
-    if advice := _advice(name, _LASTING):
+    if advice := _advice(name, _OF_THE_MESSAGE):
+        return Undeliverable(f"Slack refused: {name}; {advice}", only_this_message=True)
+    if advice := _advice(name, _OF_THE_DESTINATION):
         return Undeliverable(f"Slack refused: {name}; {advice}")
     wait = error.response.headers.get("Retry-After") or error.response.headers.get("retry-after") or ""
     if wait.isdecimal():

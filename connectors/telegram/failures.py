@@ -1,5 +1,6 @@
 """What Telegram's errors mean, for us and for the operator."""
 
+import re
 from datetime import timedelta
 
 from telegram.error import (
@@ -14,15 +15,26 @@ from telegram.error import (
 
 from connectors.api import Result, Retry, Sent, Undeliverable
 
+# Telegram answers 400 for a fault of the chat as well as for one of the message.
+_ABOUT_THE_CHAT = re.compile(
+    r"(?:chat|user|thread) not found|rights|topic_(?:closed|deleted)|peer_id"
+    r"|chat_(?:id|write|restricted|admin)|channel_private|deactivated|upgraded",
+    re.IGNORECASE,
+)
+
 
 def result_of(error: TelegramError) -> Result:
     if isinstance(error, BadRequest) and "message is not modified" in error.message.lower():
         return Sent()
     if isinstance(error, BadRequest | Forbidden | ChatMigrated):
-        return Undeliverable(describe(error))
+        return Undeliverable(describe(error), only_this_message=not _is_about_the_chat(error))
     if "entity too large" in error.message.lower():  # The library takes a 413 for a network error.
-        return Undeliverable("Telegram refused it as too large (413)")
+        return Undeliverable("Telegram refused it as too large (413)", only_this_message=True)
     return Retry(describe(error), requested_wait(error))
+
+
+def _is_about_the_chat(error: TelegramError) -> bool:
+    return isinstance(error, Forbidden) or bool(_ABOUT_THE_CHAT.search(error.message))
 
 
 def requested_wait(error: TelegramError) -> float | None:

@@ -146,7 +146,9 @@ class Sender:
 
     async def _edit(self, name: MessageName, ask: Ask, link: str | None) -> Result:
         if name.bot != self._bot.id:
-            return Undeliverable("the message was sent by another bot, which alone can edit it")
+            return Undeliverable(
+                "the message was sent by another bot, which alone can edit it", only_this_message=True
+            )
         text, buttons = render.message(ask, link), await self._buttons(name.chat, ask)
         await self._bot.edit_message_text(text, name.chat, name.message, reply_markup=buttons, **AS_HTML)
         return Sent()

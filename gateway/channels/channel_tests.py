@@ -57,8 +57,21 @@ def send(tx: Tx, config: Config, actor: Actor, channel: str, person: str | None 
     (channel,) = channels_to_try(config, channel, person)
     recipient = person and pick(person, config.directory.people)  # Anyone may send a test to themselves.
     authorize(tx, config.directory, actor, "test", Resource("channel", channel, person=recipient))
+    return _queue(tx, actor, channel, destinations(config, channel, person))
+
+
+def send_to_place(tx: Tx, config: Config, actor: Actor, channel: str, address: str) -> int:
+    """As `send`, for one group chat, shared mailbox or endpoint."""
+    (channel,) = channels_to_try(config, channel, None)
+    authorize(tx, config.directory, actor, "test", Resource("channel", channel))
+    if not (place := [each for each in destinations(config, channel) if each.address == address]):
+        raise NotFound(f"the config sends nothing to {channel}:{address}")
+    return _queue(tx, actor, channel, place)
+
+
+def _queue(tx: Tx, actor: Actor, channel: str, recipients: list[Destination]) -> int:
     event = publish(tx, actor, "channel.tested", ChannelTest(channel=channel))
-    for destination in destinations(config, channel, person):
+    for destination in recipients:
         outbox.queue_notice(tx, event, destination, line=TEST_LINE)
     return int(event.id)
 

@@ -12,7 +12,7 @@ from gateway.asks.service import Asks
 from gateway.channels import pairing
 from gateway.channels.commands import Command, Commands
 from gateway.config import Config
-from gateway.delivery import attachments, health, outbox, state
+from gateway.delivery import attachments, destination_health, health, outbox, state
 from gateway.delivery.outbox import DestinationQueue
 from gateway.model import wording
 from gateway.model.asks import Ask, Attachment
@@ -143,18 +143,28 @@ class Inbox:
 
         def fail(tx: Tx) -> bool:
             delivery = outbox.with_key(tx, self._channel, key)
-            if delivery and outbox.fail(tx, delivery, self._redact(error)):
+            if delivery is None:
+                return False
+            ask = self._asks.get(tx, delivery.ask_id) if delivery.ask_id else None
+            if delivery.status != "failed" and not (ask and attachments.went_with(ask, delivery)):
+                destination_health.follow_bounce(tx, delivery, self._redact(error))
+            if outbox.fail(tx, delivery, self._redact(error)):
                 log.warning("could not send to %s:%s: %s", self._channel, delivery.address, error)
-                if delivery.ask_id:
-                    attachments.queue_after_bounce(tx, self._asks.get(tx, delivery.ask_id), delivery)
+                if ask:
+                    attachments.queue_after_bounce(tx, ask, delivery)
                 self._asks.delivery_failed(tx, delivery)
-            return delivery is not None
+            return True
 
         return await self._store.write_with_retry(fail)
 
     async def reachable_again(self, address: str) -> None:
         place = DestinationQueue(self._channel, address)
-        await self._store.write_with_retry(resending.resend, self._directory, place, certain=True)
+
+        def resend(tx: Tx) -> None:
+            destination_health.mended(tx, place)
+            resending.resend(tx, self._directory, place, certain=True)
+
+        await self._store.write_with_retry(resend)
 
     async def recall(self, name: str) -> Any:
         return await self._store.read_with_retry(state.recall, self._channel, name)

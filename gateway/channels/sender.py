@@ -14,7 +14,7 @@ from gateway.asks.service import Asks
 from gateway.channels import reminders
 from gateway.channels.resender import Resender
 from gateway.config import Config
-from gateway.delivery import attachments, health, order, outbox, plain_text, quiet
+from gateway.delivery import attachments, destination_health, health, order, outbox, plain_text, quiet
 from gateway.delivery.outbox import DestinationQueue
 from gateway.model.connector import (
     Announce,
@@ -46,7 +46,9 @@ log = logging.getLogger(__name__)
 _SEND_SECONDS, _SEND_SECONDS_OF_A_FILE = 60, 180
 _FILES_AT_ONCE = 4  # Each is held in memory.
 _ASKED_FOR = ("reply", "notice")  # In quiet hours, the only notice that goes is a test.
-_UNREADABLE = Undeliverable("this version of Sayso cannot make the message from what is stored; see the log")
+_UNREADABLE = Undeliverable(
+    "this version of Sayso cannot make the message from what is stored; see the log", only_this_message=True
+)
 
 
 class _Unwanted:
@@ -251,6 +253,7 @@ class OutboxSender:
         if isinstance(result, Sent) and delivery.ask_id:
             audit.record_message(tx, delivery.id, delivery.purpose)
         order.follow_attempt(tx, delivery, result)
+        destination_health.follow_attempt(tx, delivery, result)
         if isinstance(outgoing, SendFile):
             ask = self._asks.get(tx, outgoing.ask.id)
             attachments.queue_link(tx, ask, delivery, self._asks.link_for(tx, delivery))

@@ -41,7 +41,12 @@ def queue_link(tx: Tx, ask: Ask, file: Row, link: str | None) -> None:
         outbox.follow_up(tx, "link", file, text=wording.not_sent(ask, failed, link))
 
 
+def went_with(ask: Ask, bounced: Row) -> bool:
+    """Whether the message that came back held the ask's files."""
+    return bool(ask.attachments) and (bounced.purpose, bounced.text) == ("ask", None)
+
+
 def queue_after_bounce(tx: Tx, ask: Ask, copy: Row) -> None:
     """Its files may have been the cause, so it gets one more try without them."""
-    if ask.attachments and ask.status == "pending" and (copy.purpose, copy.text) == ("ask", None):
+    if ask.status == "pending" and went_with(ask, copy):
         outbox.follow_up(tx, "ask", copy, text=BOUNCED, message=None)

@@ -24,3 +24,10 @@ def holder(tx: Tx, directory: Directory, secret: str) -> tuple[str, Actor] | Non
     if copy is None or directory.identify(copy.channel, copy.address).person != copy.person:
         return None
     return copy.ask_id, Actor(copy.person, "web")
+
+
+def end_all(tx: Tx, person: str) -> int:
+    """Gives their number. None is renewed: a new one would appear in the same messages, on the same phone."""
+    return len(
+        tx.update(deliveries, deliveries.c.person == person, deliveries.c.link.is_not(None), link=None)
+    )

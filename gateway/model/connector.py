@@ -126,6 +126,8 @@ class CannotSend(Retry):
 @dataclass(frozen=True)
 class Undeliverable:
     error: str
+    only_this_message: bool = False
+    """The fault is the message's own, as when it is too long, so the destination is not shown as failing."""
 
 
 Result = Sent | Retry | Undeliverable

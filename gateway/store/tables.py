@@ -244,6 +244,20 @@ channel_health = Table(
     Column("since", Instant, nullable=False),
 )
 
+# How the last message to each address went. It has no row for one that was never tried.
+destination_health = Table(
+    "destination_health",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("problem", Text),
+    Column("since", Instant, nullable=False),
+    # The problem showed only after the provider had taken the message.
+    Column("bounced", Boolean, nullable=False),
+    # When the provider first took another message after that bounce.
+    Column("taken_at", Instant),
+)
+
 channel_state = Table(
     "channel_state",
     metadata,

@@ -1,9 +1,12 @@
 """`/status` and `/runs`."""
 
+from collections.abc import Iterator
+
 from sqlalchemy import func, select
 
+from gateway.channels import channel_tests
 from gateway.config import Config
-from gateway.delivery import health
+from gateway.delivery import destination_health, health
 from gateway.model.people import Actor
 from gateway.store import Tx
 from gateway.store.tables import asks
@@ -34,7 +37,7 @@ def status(
     failed = [lines.with_reason(tx, run) for run in targets.failures(tx, sight)]
     unfinished = _BRIEF.where(runs.c.finished_at.is_(None), sight.listed.runs)
     under_way = [lines.state(tx, run) for run in tx.rows(unfinished)]
-    down = [f"⚠ {each.name} is down" for each in health.overview(tx, config.channels) if each.problem]
+    down = list(_channel_trouble(tx, config))
     sections = ([_totals(tx, ask_access, sight, len(failed))], down, failed, under_way, _next_due(tx, sight))
     return "\n\n".join(lines.at_most(_IN_A_SECTION, section) for section in sections if section)
 
@@ -55,6 +58,16 @@ def _totals(tx: Tx, ask_access: AskAccess, sight: Sight, failing: int) -> str:
     if proposed := tx.value(count.where(~jobs.c.approved, jobs.c.enabled)):
         totals.append(f"{proposed} proposed")
     return f"{', '.join(totals)}. {plural(tx.value(pending), 'open ask')}."
+
+
+def _channel_trouble(tx: Tx, config: Config) -> Iterator[str]:
+    for channel in health.overview(tx, config.channels):
+        if channel.problem:
+            yield f"⚠ {channel.name} is down"
+            continue
+        for each in destination_health.of(tx, channel.name, channel_tests.destinations(config, channel.name)):
+            if each.problem:
+                yield f"⚠ Messages to {each.name} on {channel.name} fail"
 
 
 def _next_due(tx: Tx, sight: Sight) -> list[str]:

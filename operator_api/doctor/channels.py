@@ -1,15 +1,17 @@
 """Each channel: what its connector finds now, and what the daemon has met."""
 
 from collections.abc import AsyncIterator, Iterator
+from datetime import datetime
 
 from connectors import installed_channels
 from gateway.channels import channel_tests
 from gateway.channels.inbound import Inbox
 from gateway.delivery import health
-from gateway.delivery.health import ChannelHealth
 from gateway.model.checks import Checkable, Finding, failed, warning
+from gateway.util.clock import format_relative
 from operator_api.app import App
-from operator_api.runtime import leadership
+from operator_api.runtime import channel_reports, leadership
+from operator_api.runtime.channel_reports import ChannelReport
 
 
 async def examine(app: App, name: str) -> AsyncIterator[Finding]:
@@ -26,17 +28,23 @@ async def examine(app: App, name: str) -> AsyncIterator[Finding]:
             yield warning(name, "its connector has no check of its own", f"Try `sayso channels test {name}`")
     finally:
         await connector.close()
-    (record,) = await app.store.read(health.overview, [name])
-    for finding in _on_record(record, leadership.is_served(app)):
-        yield finding
+    served = leadership.is_served(app)
+    for report in await app.store.read(channel_reports.of_all, config, served=served):
+        if report.name == name:
+            for finding in _on_record(report, served, app.store.clock()):
+                yield finding
 
 
-def _on_record(channel: ChannelHealth, daemon_is_running: bool) -> Iterator[Finding]:
-    name, last = channel.name, channel.last_delivery
+def _on_record(channel: ChannelReport, daemon_is_running: bool, now: datetime) -> Iterator[Finding]:
+    name = channel.name
+    restart = f"[{name}] has changed since the daemon started; restart it" if channel.needs_restart else None
     if channel.problem and daemon_is_running:
         remedy = f"See to that; the daemon keeps trying, and needs a restart only if you change [{name}]"
         what = "" if channel.problem.startswith(health.CANNOT_SEND) else "cannot receive answers: "
-        yield failed(name, f"the daemon {what}{channel.problem}", remedy)
-    if last and last.error:
-        detail = f"the latest message, to {last.person or last.address}, did not arrive: {last.error}"
-        yield warning(name, detail, f"Once that is seen to, try `sayso channels test {name}`")
+        yield failed(name, f"the daemon {what}{channel.problem}", restart or remedy)
+    for each in channel.failing:
+        detail = (
+            f"messages to {each.name} began to fail {format_relative(each.since or now, now)}: {each.problem}"
+        )
+        test = f"sayso channels test {name}" + ("" if each.shared else f" --to {each.name}")
+        yield warning(name, detail, restart or f"Once that is seen to, try `{test}`")

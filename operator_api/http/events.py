@@ -7,15 +7,14 @@ from aiohttp import web
 from pydantic import Field
 
 from gateway.channels import channel_tests
-from gateway.delivery import health
-from gateway.delivery.health import ChannelHealth
 from gateway.model.asks import Delivery
 from gateway.store import Tx, events
 from gateway.util.errors import SaysoError
 from gateway.util.fields import Input, Name, Page
 from operator_api.http.callers import Call, authenticate
 from operator_api.http.routing import Routes
-from operator_api.runtime import metrics
+from operator_api.runtime import channel_reports, metrics
+from operator_api.runtime.channel_reports import ChannelReport
 
 routes = Routes()
 
@@ -76,12 +75,9 @@ def _still_seen(tx: Tx, call: Call, batch: list[events.Event]) -> list[events.Ev
 
 
 @routes("GET", "/v1/channels", "admin", "read")
-async def list_channels(call: Call) -> Page[ChannelHealth]:
-    """How each channel is doing."""
-    config = call.app.config
-    return Page(
-        items=await call.app.store.read(health.overview, config.channels, config.directory), next=None
-    )
+async def list_channels(call: Call) -> Page[ChannelReport]:
+    """How each channel and each of its destinations is doing."""
+    return Page(items=await call.app.store.read(channel_reports.of_all, call.app.config), next=None)
 
 
 @routes("POST", "/v1/channels/{name}/test", "admin")

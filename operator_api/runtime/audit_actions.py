@@ -11,7 +11,7 @@ _FAMILIES = {
     "command": "refused",
     "config": "reloaded changed refused",
     "grant": "created used ended refused",
-    "inbox": "sign_in_link signed_in signed_out",
+    "inbox": "sign_in_link signed_in signed_out links_ended",
     "job": "added changed approved rejected paused resumed removed refused",
     "message": "refused",
     "pairing": "link_created completed failed withdrawn",

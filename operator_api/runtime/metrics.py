@@ -12,11 +12,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy import ColumnElement, func, select
 
-from gateway.delivery import quiet
 from gateway.store import Tx
-from gateway.store.tables import asks, channel_health, deliveries
+from gateway.store.tables import asks
 from operator_api.app import App, installed
-from operator_api.runtime import status
+from operator_api.runtime import channel_reports, status
 from scheduler.state.models import RunEnd, RunStatus
 from scheduler.state.queries import ALL, Reader
 from scheduler.state.tables import jobs, runs
@@ -72,16 +71,21 @@ class _Scrape:
         yield _gauge("sayso_job_failing", "1 if the job's latest result is a failure.", "name", failing)
 
     def _channels(self) -> Iterator[Metric]:
-        names = self.app.config.channels
-        down = {row.channel for row in self.tx.rows(channel_health.select()) if row.problem}
-        up = {name: name not in down for name in names}
+        channels = channel_reports.of_all(self.tx, self.app.config)
+        up = {each.name: not each.problem for each in channels}
         yield _gauge("sayso_channel_up", "0 if it cannot receive, or may not send.", "channel", up)
-        pending = deliveries.c.status == "pending"
-        is_held = quiet.at(self.tx.now, self.app.config.directory).holds()
-        queued = self._count(deliveries.c.channel, names, pending & ~is_held)
+        queued = {each.name: each.queued for each in channels}
         yield _gauge("sayso_deliveries_pending", "Messages that are still to be sent.", "channel", queued)
-        held = self._count(deliveries.c.channel, names, pending & is_held)
+        held = {each.name: each.held for each in channels}
         yield _gauge("sayso_deliveries_held", "Messages that wait for quiet hours to end.", "channel", held)
+        failing = GaugeMetricFamily(
+            "sayso_destination_failing", "1 if messages do not get there.", labels=["channel", "destination"]
+        )
+        for channel in channels:
+            names = {each.name for each in channel.failing}
+            for name in sorted({each.name for each in channel.destinations}):
+                failing.add_metric([channel.name, name], name in names)
+        yield failing
 
     def _daemon(self) -> Iterator[Metric]:
         happened = CounterMetricFamily("sayso_events", "Events since the daemon started.", labels=["type"])

@@ -44,7 +44,12 @@ async def serve(app: App, tick: float, queues: Sequence[str]) -> None:
         narrator = asyncio.create_task(_narrate(app, await app.store.read(events.latest_id)))
         async with hosting(app, tick=tick, queues=queues) as host:
             await app.store.write(status.note_start, host.url)
-            await _stay(host, stop, f"listening on {host.url}, with data in {app.store.database.name}")
+            await _stay(
+                host,
+                stop,
+                f"listening on {host.url}, with data in {app.store.database.name}",
+                "to open the web inbox, get a sign-in link with `sayso inbox`",
+            )
         narrator.cancel()
 
 
@@ -57,10 +62,11 @@ async def work(app: App, queues: Sequence[str]) -> None:
         )
 
 
-async def _stay(host: Host, stop: asyncio.Event, greeting: str) -> None:
+async def _stay(host: Host, stop: asyncio.Event, *greeting: str) -> None:
     if _reloads_on_hangup():
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, host.reloader.look_now)
-    log.info("%s", greeting)
+    for line in greeting:
+        log.info("%s", line)
     await stop.wait()
     log.info("stopping")
 

@@ -1,6 +1,7 @@
 """Where the inbox is."""
 
 from contextlib import suppress
+from ipaddress import ip_address
 from urllib.parse import quote, urlsplit
 
 import psutil
@@ -29,6 +30,15 @@ def inbox_url(config: Config, *, local: bool = False) -> str:
     host, _, port = config.server.listen.rpartition(":")
     origin = local_origin(host, int(port)) if int(port) else _daemon_origin(config)
     return f"{origin}{prefix(config)}/inbox"
+
+
+def is_loopback(url: str) -> bool:
+    """Whether only this machine can open it."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
 
 
 def sign_in_url(inbox: str, secret: str) -> str:

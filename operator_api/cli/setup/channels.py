@@ -1,21 +1,25 @@
 """`sayso channels`."""
 
 import asyncio
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from gateway.channels import channel_tests
-from gateway.delivery import health
-from gateway.delivery.health import ChannelHealth
 from gateway.model.asks import Delivery
 from gateway.model.people import OPERATOR, Actor
+from gateway.util.clock import earliest
 from operator_api.app import App
 from operator_api.cli.common import output
 from operator_api.cli.common.local import decider, open_app, seconds
 from operator_api.cli.common.options import As, Json, To, commands
+from operator_api.runtime import channel_reports, leadership
+from operator_api.runtime.channel_reports import ChannelReport
 
 cli = commands()
+
+_STATES = {"working": "ok", "failing": "failing", "untried": "not tried yet"}
 
 
 @cli.callback(no_args_is_help=True)
@@ -25,14 +29,23 @@ def channels() -> None:
 
 @cli.command("list")
 def list_channels(ctx: typer.Context, json: Json = False) -> None:
-    """Each channel's state when it was last tried, and its latest delivery."""
+    """How each channel and each of its destinations did when last tried."""
     app = open_app(ctx, create=False)
-    found = app.store.read_now(health.overview, app.config.channels, app.config.directory)
+    found = app.store.read_now(channel_reports.of_all, app.config, served=leadership.is_served(app))
     if json:
         output.print_json(found)
-    else:
-        columns = ("Channel", "Receiving", "Since", "Queued", "Latest delivery")
-        output.print_table(columns, map(_row, found), "The config sets up no channel.")
+        return
+    columns = ("Channel", "State", "Since", "Queued")
+    output.print_table(columns, map(_row, found), "The config sets up no channel.")
+    destinations = [
+        (channel.name, each.name, _STATES[each.status], each.since, each.problem)
+        for channel in found
+        for each in channel.destinations
+    ]
+    output.print_section("Destinations", ("Channel", "To", "State", "Since", "Why"), destinations)
+    for channel in found:
+        if channel.needs_restart:
+            output.say(f"\n[{channel.name}] has changed since the daemon started; restart it to use that.")
 
 
 @cli.command("test")
@@ -78,9 +91,14 @@ async def _try(
     return [delivery for deliveries in tried for delivery in deliveries]
 
 
-def _row(channel: ChannelHealth) -> tuple[object, ...]:
-    last = channel.last_delivery
-    delivery = last and f"{last.status} to {last.address}" + (f": {last.error}" if last.error else "")
-    state = channel.problem or ("ok" if channel.since else "not tried yet")
+def _row(channel: ChannelReport) -> tuple[object, ...]:
     held = f" (and {channel.held} held for quiet hours)" if channel.held else ""
-    return channel.name, state, channel.since, f"{channel.queued}{held}", delivery
+    return channel.name, *_state(channel), f"{channel.queued}{held}"
+
+
+def _state(channel: ChannelReport) -> tuple[str, datetime | None]:
+    if channel.failing and not channel.problem:
+        began = earliest(*(each.since for each in channel.failing))
+        return f"failing for {len(channel.failing)} of {len(channel.destinations)}", began
+    is_tried = channel.since or channel.status == "working"
+    return channel.problem or ("ok" if is_tried else "not tried yet"), channel.since

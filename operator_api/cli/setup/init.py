@@ -160,8 +160,9 @@ def _next_steps(config: Config) -> dict[str, str]:
         _FIRST_JOB: "Add a job that needs a yes",
         "serve": "Run it, and be asked",
     }
+    steps["inbox"] = "In another terminal: get a link to the web inbox (--qr for a phone)"
     if not config.channels:
-        steps["jobs approve hello"] = "With no channel set up, answer from another terminal"
+        steps["jobs approve hello"] = "Approve there, or at the command line"
     return steps
 
 

@@ -48,6 +48,9 @@ def _held(tx: Tx, visit: Visit) -> tuple[Ask, Actor]:
     """After an edit, the link leads on to the ask that took its place."""
     held = links.holder(tx, visit.app.config.directory, visit["secret"])
     if held is None:
-        raise NotFound("this link is not whole, or no longer valid; answer in the message that it came with")
+        raise NotFound(
+            "this link is not whole, or no longer valid; "
+            "answer in the message that it came with, or sign in to the inbox"
+        )
     ask_id, actor = held
     return visit.app.asks.latest(tx, ask_id), actor

@@ -111,6 +111,7 @@ TABLE = [
         "POST /v1/schedules/{message}/cancel",
         mcp=("cancel_scheduled_message", {"id": "{message}"}),
     ),
+    Row("operator", page="POST /inbox/channels/telegram/test?place=1001"),
     Row("operator", "POST /v1/channels/telegram/test", {"person": "ana", "wait": 0.01}),
     Row("admin", "POST /v1/jobs", _JOB, mcp=("create_job", {"name": "{name}", "command": "true", **DAILY})),
     Row(

@@ -19,6 +19,7 @@ def test_with_no_flags_and_no_terminal_it_writes_a_private_config_whose_first_jo
     monkeypatch.setenv("USER", "ana")
     steps = cli("init", "--json")["next"]
     assert (list(read_config(None).directory.people), CONFIG.stat().st_mode & 0o777) == (["ana"], 0o600)
+    assert "sayso inbox" in steps
     for step in steps:
         if step.startswith("sayso jobs"):
             cli(*shlex.split(step)[1:])

@@ -8,7 +8,7 @@ from gateway.model.people import Directory
 from gateway.store import events
 from operator_api.tables import sent_forms
 from tests.support.waiting import until
-from tests.support.worktree import ANA, telegram_table
+from tests.support.worktree import ANA, BEN, telegram_table
 
 PUBLIC = "https://sayso.test"
 
@@ -77,3 +77,46 @@ async def test_a_comment_that_arrives_twice_counts_once_and_the_link_is_not_stor
         assert led_to.path == f"{path}?done=commented"
     assert len(tree.ask(ask).comments) == 1
     assert path not in str(tree.read(lambda tx: tx.find_all(sent_forms)))
+
+
+@pytest.mark.thorough
+async def test_signing_out_ends_a_persons_links_and_leaves_the_ask_to_them(tree, linked, telegram, cli):
+    ask, holder, path = linked
+    await telegram.message("Deploy?", BEN)
+    page = await holder.open(path)
+    tree.token("admin", "ana", "shortcut")
+    said = cli("inbox", "ana", "--sign-out").out
+    assert (
+        "ended 1 personal link" in said and "Settings > Devices" in said and "tokens revoke shortcut" in said
+    )
+    assert "On slack" not in said  # It is not set up.
+    await holder.press(page, "Approve", expect=404)
+    tree.respond(ask, "ben", decision="approve")
+
+    def edited():
+        return [
+            each["text"]
+            for name, each in telegram.calls
+            if (name, each.get("chat_id")) == ("editMessageText", str(ANA))
+        ]
+
+    assert f"{PUBLIC}/inbox/asks/{ask.id}" in (await until(edited))[0]
+    await telegram.tap(ANA, await telegram.message("Deploy?", ANA), "Approve")
+    assert tree.ask(ask).status == "approved"
+    assert [cli("inbox", name, "--sign-out", "--json")["links_ended"] for name in ("ana", "ben")] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("listen", "public_url", "flags", "advice"),
+    [
+        ("127.0.0.1:8787", None, [], "in front of 127.0.0.1:8787"),
+        ("[::1]:8787", "http://localhost:8787", [], "set `public_url`"),
+        ("0.0.0.0:8787", None, [], "http://NAME-OF-THIS-MACHINE:8787"),
+        ("127.0.0.1:8787", PUBLIC, ["--local"], "Leave out --local"),
+        ("127.0.0.1:8787", PUBLIC, [], None),
+    ],
+)
+def test_a_code_that_no_phone_can_open_says_what_to_do(real_tree, cli, listen, public_url, flags, advice):
+    real_tree.configure(listen=listen, server=f'public_url = "{public_url}"' if public_url else "")
+    said = cli("inbox", "ana", "--qr", *flags).err
+    assert ("A phone cannot open" in said and advice in said) if advice else "phone" not in said
