@@ -15,6 +15,7 @@ from gateway.model.forms import as_text
 from gateway.model.wording import background, start_and_end
 from gateway.store import Tx
 from gateway.util.durations import format_duration
+from gateway.model.headlines import headline
 from gateway.util.text import in_bytes, one_line, plural, sentence, visible
 from operator_api.events.wording import assignments
 from operator_api.web import assets, diffs, edits, form_fields, listings, live, wording
@@ -46,6 +47,7 @@ _templates.filters.update(
     as_text=as_text,
     assignments=assignments,
     duration=format_duration,
+    headline=headline,
     in_bytes=in_bytes,
     one_line=one_line,
     passages=diffs.passages,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gateway.model import wording
 from gateway.model.asks import Ask
+from gateway.model.headlines import headline
 from gateway.util.text import in_bytes, one_line
 from operator_api.cli.common.output import print_fields, print_section, print_table, status
 
@@ -18,7 +19,7 @@ def print_asks(shown: Sequence[Ask]) -> None:
             each.kind,
             status(each.status).append(_votes(each)).append(_trouble(each), "red"),
             each.source,
-            one_line(each.title, 80),
+            headline(each, 80),
         )
         for each in shown
     ]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gateway.model.asks import Ask
 from gateway.util.durations import format_duration
+from gateway.model.headlines import headline
 from gateway.util.text import one_line, plural, program_output
 from operator_api.cli.common.output import print_fields, print_section, print_table, status
 from scheduler.state.models import Attempt, Run, Step, Usage
@@ -48,7 +49,7 @@ def print_run(shown: Run, its_asks: Sequence[Ask]) -> None:
     print_section("Notes", ("At", "Phase", "Note"), notes)
     steps = [(_step_name(each), each.exit_status, one_line(each.command, 80)) for each in shown.steps]
     print_section("Steps", ("Name", "Exit status", "Command"), steps)
-    rows = [(each.id, one_line(each.title, 60), one_line(each.summary, 80)) for each in its_asks]
+    rows = [(each.id, headline(each, 60), one_line(each.summary, 80)) for each in its_asks]
     print_section("Asks", ("ID", "Title", "Outcome"), rows)
 
 

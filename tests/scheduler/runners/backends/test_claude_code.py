@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from gateway.model.asks import THE_AGENT
+from scheduler.replay import calls
 from tests.fakes.streaming import use
 from tests.support.waiting import is_alive, until
 from tests.support.worktree import person
@@ -61,6 +62,20 @@ async def test_a_parked_call_survives_a_kill_and_runs_exactly_once(real_tree, sa
     assert dict(run.usage) == {"requests": 2, "input_tokens": 20, "output_tokens": 10}
     kinds = [entry.kind for entry in tree.entries()]
     assert kinds == ["user", "tool_call", "permission", "tool_result", "text"]
+    about_it = tree.entries("job", "tool_call", "permission", "tool_result")
+    assert {(each.detail["tool"], each.detail["call"]) for each in about_it} == {
+        ("Bash", tree.read(calls.of_asks, run.id)[ask.id])
+    }
+
+
+async def test_a_refused_call_is_told_from_one_that_failed(tree, claude):
+    claude.will(DEPLOY, use("Bash", command="exit 3"), DEPLOY, "Done.")
+    add_job(tree)
+    await tree.start()
+    for decision in ("reject", "approve", "approve"):
+        tree.respond(await tree.pending_ask(), decision=decision)
+    await tree.run_is("verified")
+    assert [each.detail["ending"] for each in tree.entries("job", "tool_result")] == ["not_run", "failed", "done"]
 
 
 async def test_a_comment_goes_to_the_owner_and_the_model_hears_it_on_resuming(tree, claude):

@@ -24,6 +24,16 @@ def add_job(tree, **fields):
     return tree.add_job(**{"backend": "codex", "prompt": "Deploy.", "retries": 0} | fields)
 
 
+async def test_each_result_names_its_call_and_says_how_it_ended(tree, codex):
+    codex.will(use("exec_command", cmd="exit 3"), DEPLOY, "Done.")
+    add_job(tree, tool_permissions=MAY_WORK)
+    await tree.start()
+    await tree.run_is("verified")
+    failed, done = (each.detail["call"] for each in tree.entries("job", "tool_call"))
+    endings = {each.detail["call"]: each.detail["ending"] for each in tree.entries("job", "tool_result")}
+    assert endings == {failed: "failed", done: "done"}
+
+
 async def test_it_asks_parks_survives_a_kill_and_goes_on_in_the_same_thread(real_tree, sayso, codex):
     tree = real_tree
     codex.will(use("mcp__sayso_run.request_approval", action="Deploy?"), "Waiting.", DEPLOY, "Deployed.")
