@@ -12,10 +12,10 @@ from markupsafe import Markup, escape
 
 from gateway.model.asks import GRANT_WORDS
 from gateway.model.forms import as_text
+from gateway.model.headlines import headline
 from gateway.model.wording import background, start_and_end
 from gateway.store import Tx
 from gateway.util.durations import format_duration
-from gateway.model.headlines import headline
 from gateway.util.text import in_bytes, one_line, plural, sentence, visible
 from operator_api.events.wording import assignments
 from operator_api.web import assets, diffs, edits, form_fields, listings, live, wording

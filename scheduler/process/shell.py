@@ -91,9 +91,9 @@ class Shell:
     def output_when(self, wanted: Callable[[datetime], bool]) -> str:
         return self._capture.text_when(wanted)
 
-    async def run(self, command: str, step: str = "") -> int:
+    async def run(self, command: str, step: str = "", on_output: Callable[[str], None] | None = None) -> int:
         """The exit status, or minus the signal that killed it. However this ends, the group is gone."""
-        capture = Capture(self._on_output, self._clock)
+        capture = Capture(on_output or self._on_output, self._clock)
         async with capture.pipe() as output:
             # By this, a step tells whether its output goes to the log or to something that uses it.
             environment = {STEP_VARIABLE: step, "SAYSO_LOG_PIPE": str(os.fstat(output.fileno()).st_ino)}

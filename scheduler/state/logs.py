@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from gateway.store import Row, Tx
 from gateway.util.secrets import Secrets
 from gateway.util.text import listed, one_line, program_output, visible, without_colours
-from scheduler.state import sessions
+from scheduler.state import entry_words, sessions
 from scheduler.state.sessions import Entry, EntryKind
 from scheduler.state.tables import session_entries
 
@@ -148,6 +148,6 @@ def for_download(tx: Tx, run_id: str, secrets: Secrets) -> str:
 def _in_words(entry: Entry, longest: int | None) -> str:
     if entry.kind == "text":
         return entry.text
-    label = " ".join(filter(None, (entry.kind.replace("_", " "), entry.detail.get("tool"))))
-    text = one_line(program_output(entry.text), longest) if longest else entry.text
-    return f"[{one_line(label, 60)}] {text}"
+    text = entry_words.text(entry)
+    text = one_line(program_output(text), longest) if longest else text
+    return f"[{one_line(entry_words.label(entry), 100)}] {text}"

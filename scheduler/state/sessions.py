@@ -125,7 +125,17 @@ def transcript(tx: Tx, name: str, hidden: Hidden = ()) -> Transcript:
         raise NotFound(f"no session {clip(name, 100)!r}; `sayso sessions list` shows them")
     # A delta is a piece of a text that follows whole.
     entries = _entries(tx, session_entries.c.session == row.name, session_entries.c.kind != "delta")
-    return Transcript(**row._asdict(), entries=entries)
+    return Transcript(**row._asdict(), entries=_without_repeated_output(entries))
+
+
+def _without_repeated_output(entries: list[Entry]) -> list[Entry]:
+    """What an agent's command has printed is in its result, if it has one."""
+    ended = {(each.run_id, each.detail["call"]) for each in entries if "after_output" in each.detail}
+    return [
+        each
+        for each in entries
+        if each.kind != "output" or (each.run_id, each.detail.get("call")) not in ended
+    ]
 
 
 def _shown(hidden: Hidden) -> ColumnElement[bool]:

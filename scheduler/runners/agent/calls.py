@@ -22,7 +22,8 @@ class Result:
     text: str
     ending: Ending | None = "done"
     """None if it is not known."""
-    exit_status: int | None = None
+    after_output: str | None = None
+    """What it says beyond a command's output, which is in the log already."""
 
 
 class NotRun(ToolFailed):

@@ -80,7 +80,7 @@ async def conclude(context: Context, outcome: Finished | Failed) -> None:
         told = [
             f"{each.kind} {each.detail.get('tool') or ''}".strip() + f": {clip(each.text, 1000)}"
             for each in entries
-            if each.kind not in ("system", "delta")
+            if each.kind not in ("system", "delta", "output")
         ]
         latest = "\n".join(told)[-_SHOWN_TO_THE_SUMMARISER:]
         async with asyncio.timeout(_SUMMARY_SECONDS):

@@ -42,10 +42,12 @@ def record_result(tx: Tx, turn: Turn, call: Call, result: Result) -> None:
     """Only the first time counts, as a resumed run comes past its finished calls again."""
     context = turn.context
     earlier = context.ledger.taken_over(tx, context.lease, call.name)
-    known = {"ending": result.ending, "exit_status": result.exit_status, "ran_in": earlier and earlier.ran_in}
-    detail = {"tool": call.tool, "call": call.name} | {
-        name: each for name, each in known.items() if each is not None
+    known = {
+        "ending": result.ending,
+        "after_output": result.after_output,
+        "ran_in": earlier and earlier.ran_in,
     }
+    detail = {"tool": call.tool, "call": call.name} | {name: each for name, each in known.items() if each}
     context.recorder.append(tx, "tool_result", result.text, agent=turn.name, key=call.result_key, **detail)
 
 

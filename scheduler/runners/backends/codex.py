@@ -165,9 +165,7 @@ class _Process:
             case {"type": "reasoning", "text": text}:
                 await record("thinking", text)
             case {"type": "command_execution", "exit_code": int(status), "aggregated_output": output}:
-                await self._record_result(
-                    item, f"Exit status {status}\n{output}".rstrip(), exit_status=status
-                )
+                await self._record_result(item, f"Exit status {status}\n{output}".rstrip())
             case {"type": "mcp_tool_call"}:
                 await self._record_result(item, item.get("error") or item.get("result"))
             case {"type": _}:
@@ -178,10 +176,10 @@ class _Process:
         given = item.get("command") or item.get("arguments", item)
         await self.turn.record("tool_call", given, key=about["call"], starts=True, **about)
 
-    async def _record_result(self, item: Event, content: object, **detail: int) -> None:
+    async def _record_result(self, item: Event, content: object) -> None:
         await self._record_call(item)  # Of some calls we hear only when they end.
-        ending = _ENDINGS.get(str(item.get("status")), "failed" if detail.get("exit_status") else "done")
-        await self.turn.record("tool_result", content, ending=ending, **self._about(item), **detail)
+        ending = _ENDINGS.get(str(item.get("status")), "failed" if item.get("exit_code") else "done")
+        await self.turn.record("tool_result", content, ending=ending, **self._about(item))
 
     def _about(self, item: Event) -> dict[str, str]:
         """Each process numbers its items from the start."""

@@ -73,7 +73,7 @@ class Turn:
         self.thread = self.thread.model_copy(update=changes)
         await self.context.store.write_with_retry(threads.save, self.context.lease, self.thread)
 
-    async def record(self, kind: EntryKind, content: object, **detail: str | int) -> None:
+    async def record(self, kind: EntryKind, content: object, **detail: str | bool) -> None:
         text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
         storable = self.context.config.secrets.storable
         await self.context.recorder.record(

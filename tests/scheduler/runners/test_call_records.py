@@ -36,6 +36,7 @@ async def test_a_result_is_kept_though_the_run_is_cancelled_at_the_next_call(run
     assert running.read(calls.of_asks, running.run().id) == {first.id: "call-1.1", second.id: "call-1.2"}
 
 
+@pytest.mark.thorough
 async def test_each_result_is_kept_once_at_its_own_time_with_how_it_ended(running, model):
     model.will(commands("true", "exit 3", "rm -r x"), "Done.")
     running.add_job(prompt="Go.")
@@ -66,6 +67,7 @@ async def test_an_answer_is_kept_while_the_next_call_waits(running, model):
     assert [each.text for each in running.entries("job", "tool_result")] == ["teal"]
 
 
+@pytest.mark.thorough
 async def test_a_call_that_was_cut_off_is_not_said_to_have_succeeded(running, model):
     model.will(commands("true", "echo begun > log; sleep 100"), "Done.")
     running.add_job(prompt="Go.", tool_permissions={"bash": "allow"})
@@ -78,3 +80,17 @@ async def test_a_call_that_was_cut_off_is_not_said_to_have_succeeded(running, mo
     run = await running.run_is("verified")
     assert results(running) == [("call-1.1", "done"), ("call-1.2", None)]
     assert running.read(calls.of_asks, run.id) == {ask.id: "call-1.2"}
+
+
+@pytest.mark.thorough
+async def test_a_commands_output_is_logged_while_it_runs_and_only_once(running, model, cli):
+    model.will(commands("echo early; until test -e go; do sleep 0.05; done; printf late; exit 3"), "Done.")
+    running.add_job(prompt="Go.", tool_permissions={"bash": "allow"})
+    await until(lambda: running.runs() and running.entries("job", "output"))
+    (piece,) = running.entries("job", "output")
+    assert (piece.text, piece.detail["call"], results(running)) == ("early\n", "call-1.1", [])
+    (running.path / "go").touch()
+    run = await running.run_is("verified")
+    log = cli("--config", str(running.path / "sayso.toml"), "runs", "logs", run.id).out
+    assert log.endswith("allowed\nearly\nlate\n[tool result run_command, failed] Exit status 3\nDone.\n")
+    assert run.output == "Done."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gateway.model import wording
 from gateway.model.asks import Ask
 from gateway.model.headlines import headline
-from gateway.util.text import in_bytes, one_line
+from gateway.util.text import in_bytes
 from operator_api.cli.common.output import print_fields, print_section, print_table, status
 
 _ASK_COLUMNS = ("ID", "Kind", "Status", "From", "Title")

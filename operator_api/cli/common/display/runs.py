@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from gateway.model.asks import Ask
-from gateway.util.durations import format_duration
 from gateway.model.headlines import headline
+from gateway.util.durations import format_duration
 from gateway.util.text import one_line, plural, program_output
 from operator_api.cli.common.output import print_fields, print_section, print_table, status
 from scheduler.state.models import Attempt, Run, Step, Usage

@@ -85,7 +85,11 @@ async def permit(run: RunContext[Turn], category: Category, call: ToolCall) -> d
         raise NotRun(f"Nobody was asked. {error}") from None
     if isinstance(verdict, Grant):
         await audit(
-            run, f"allowed by a grant from {listed(verdict.approved_by)}", grant=verdict.id, starts=True
+            run,
+            f"allowed by a grant from {listed(verdict.approved_by)}",
+            grant=verdict.id,
+            given_in=verdict.ask_id,
+            starts=True,
         )
         return unedited
     if verdict.status == "pending":

@@ -1,5 +1,7 @@
 """The tool that runs commands."""
 
+from functools import partial
+
 from pydantic_ai import RunContext
 
 from gateway.util.errors import Invalid
@@ -8,6 +10,7 @@ from scheduler.replay.tool_approvals import ToolCall
 from scheduler.runners.agent.calls import NotRun, Result, call_name
 from scheduler.runners.agent.tools.gate import Reason, begin_side_effect, permit, recorded, text_schema
 from scheduler.runners.agent.turn import Turn
+from scheduler.runners.context import Context
 from scheduler.state.definition import MAX_COMMAND, Definition
 
 _EDITS = text_schema("command", pattern=r"\S", maxLength=MAX_COMMAND)
@@ -30,12 +33,16 @@ async def run_command(run: RunContext[Turn], command: str, reason: Reason = None
         )
         checked = (await permit(run, "bash", call))["command"]
         await begin_side_effect(run, checked)
-        shell = run.deps.context.shell
-        status = await shell.run(checked, step=call_name(run))
-        ending = f"Exit status {status}" if status >= 0 else f"Killed by signal {-status}"
-        output = run.deps.context.config.secrets.redact_output(shell.output)
-        return Result(
-            f"{ending}\n{shell.note_on_leftovers}{output}".rstrip(), "failed" if status else "done", status
-        )
+        return await _run(run.deps.context, call_name(run), checked)
 
     return await recorded(run, work)
+
+
+async def _run(context: Context, call: str, command: str) -> Result:
+    shell, secrets = context.shell, context.config.secrets
+    status = await shell.run(command, call, partial(context.recorder.stream, "output", call=call))
+    await context.recorder.flush()
+    ending = f"Exit status {status}" if status >= 0 else f"Killed by signal {-status}"
+    start = f"{ending}\n{shell.note_on_leftovers}"
+    text = f"{start}{secrets.redact_output(shell.output)}".rstrip()
+    return Result(text, "failed" if status else "done", after_output=secrets.storable(start.rstrip()))

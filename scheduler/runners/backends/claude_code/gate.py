@@ -212,7 +212,12 @@ class Gate:
         if isinstance(answer, Grant):
             backers = listed(answer.approved_by)
             self._audit(
-                tx, f"allowed by a grant from {backers}", grant=answer.id, cleared=self._step, starts=True
+                tx,
+                f"allowed by a grant from {backers}",
+                grant=answer.id,
+                given_in=answer.ask_id,
+                cleared=self._step,
+                starts=True,
             )
             return Verdict(decision="allow")
         if answer.status == "pending":

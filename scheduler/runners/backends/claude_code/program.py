@@ -109,10 +109,10 @@ class _Process:
             }:
                 await self.turn.model_replied(session)
                 self._replies.add(reply)
-                await self._record(blocks, event.get("parent_tool_use_id") or "")
+                await self._record(blocks, _agent_of(event))
             case {"type": "user", "message": {"content": list(blocks)}}:
                 results = [block for block in blocks if block.get("type") == "tool_result"]
-                await self._record(results, event.get("parent_tool_use_id") or "")
+                await self._record(results, _agent_of(event))
 
     async def _answer(self, request: Event) -> Event:
         """Claude Code's own permission prompt, which comes after the hook. Only a person's yes answers it."""
@@ -151,6 +151,12 @@ class _Process:
         await self.turn.record(
             "tool_result", text, agent=agent, key=f"{name}:result", tool=tool, call=name, ending=ending
         )
+
+
+def _agent_of(event: Event) -> str:
+    """A sub-agent is named after the call that started it."""
+    parent = event.get("parent_tool_use_id")
+    return gate.call_name(parent) if parent else ""
 
 
 def _words(block: Event) -> str:

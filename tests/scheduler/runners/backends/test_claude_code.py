@@ -75,7 +75,11 @@ async def test_a_refused_call_is_told_from_one_that_failed(tree, claude):
     for decision in ("reject", "approve", "approve"):
         tree.respond(await tree.pending_ask(), decision=decision)
     await tree.run_is("verified")
-    assert [each.detail["ending"] for each in tree.entries("job", "tool_result")] == ["not_run", "failed", "done"]
+    assert [each.detail["ending"] for each in tree.entries("job", "tool_result")] == [
+        "not_run",
+        "failed",
+        "done",
+    ]
 
 
 async def test_a_comment_goes_to_the_owner_and_the_model_hears_it_on_resuming(tree, claude):
