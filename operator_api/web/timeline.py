@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
 
 from pydantic_core import from_json
 
 from gateway.model import arguments
 from gateway.model.asks import GRANT_WORDS, Ask
+from gateway.model.forms import as_text
 from gateway.util.durations import format_duration
 from gateway.util.errors import Invalid
-from gateway.util.text import program_output, sentence
+from gateway.util.text import listed, one_line, plural, program_output, sentence
+from operator_api.events.wording import assignments
 from operator_api.web.wording import DECIDED
+from scheduler.state import logs
 from scheduler.state.models import Run
 from scheduler.state.sessions import Entry
 
 _LONGEST_TEXT = 20_000
+_FIRST_STEPS, _LAST_STEPS = 50, 150
 _ENTRY_TITLES = {
     "user": "Prompt",
     "text": "The model wrote",
@@ -25,7 +28,6 @@ _ENTRY_TITLES = {
     "tool_result": "Result of",
     "permission": "Permission for",
     "note": "Note",
-    "output": "Output",
 }
 _OPENINGS = {"schedule": "Fell due", "manual": "Started by hand", "import": "Imported"}
 
@@ -39,6 +41,11 @@ class Moment:
     aside: str | None = None
     text: str | None = None
     ask_id: str | None = None
+    run_id: str | None = None
+    """Another run that it is about."""
+    steps: list[str] | None = None
+    """For a step or for output: whose output belongs here. Empty for the script's own."""
+    output: list[Entry] = field(default_factory=list)
 
 
 def _opening(run: Run) -> str:
@@ -50,18 +57,44 @@ def _opening(run: Run) -> str:
     return f"Started by {run.started_by}" if by_a_program else _OPENINGS[run.trigger]
 
 
-def moments(run: Run, entries: Sequence[Entry], asks: Sequence[Ask]) -> list[Moment]:
+def moments(
+    run: Run, entries: Sequence[Entry], asks: Sequence[Ask], retry: Run | None = None
+) -> list[Moment]:
     has_tool_calls = any(entry.kind == "tool_call" for entry in entries)
     found = [  # Of two at one instant, the earlier here comes first.
-        Moment(run.created_at, _opening(run)),
+        Moment(run.created_at, _opening(run), run_id=run.retry_of or (run.after and run.after.run)),
         *(moment for ask in asks if ask.created_at == run.created_at for moment in _ask(ask)),
-        *(Moment(each.started_at, f"Attempt {each.number} began", "running") for each in run.history),
+        *_attempts(run),
         *([] if has_tool_calls else _steps(run)),  # An agent's steps are its tool calls.
         *_entries(entries),
+        *_of_the_script(entries),
         *(moment for ask in asks if ask.created_at != run.created_at for moment in _ask(ask)),
         *_endings(run),
     ]
-    return sorted(found, key=lambda moment: moment.at)
+    if retry:
+        found.append(Moment(retry.created_at, f"Retried by {retry.started_by}", run_id=retry.id))
+    return _thinned(_with_output_joined(sorted(found, key=lambda moment: moment.at)))
+
+
+def _with_output_joined(found: list[Moment]) -> list[Moment]:
+    """Only where nothing happened in between, so that no output moves above what came before it."""
+    joined: list[Moment] = []
+    for moment in found:
+        if moment.output and joined and joined[-1].steps == moment.steps:
+            joined[-1].output.extend(moment.output)
+        else:
+            joined.append(moment)
+    return joined
+
+
+def _thinned(found: list[Moment]) -> list[Moment]:
+    """Of very many steps, those in the middle are left out, unless they failed."""
+    routine = [n for n, each in enumerate(found) if each.steps is not None and each.status != "failed"]
+    if left_out := routine[_FIRST_STEPS:-_LAST_STEPS]:
+        title = f"Left out from here on: {plural(len(left_out), 'more step')}, or their output"
+        found[left_out[0]] = Moment(found[left_out[0]].at, title, aside="the download has the output")
+    hidden = set(left_out[1:])
+    return [each for n, each in enumerate(found) if n not in hidden]
 
 
 def seconds_waited(asks: Sequence[Ask], now: datetime) -> float:
@@ -74,35 +107,51 @@ def seconds_waited(asks: Sequence[Ask], now: datetime) -> float:
     return total
 
 
+def _attempts(run: Run) -> Iterator[Moment]:
+    for each in run.history:
+        given = f"with {one_line(assignments(run.params), 200)}" if run.params and each.number == 1 else None
+        yield Moment(each.started_at, f"Attempt {each.number} began", "running", given)
+
+
 def _steps(run: Run) -> Iterator[Moment]:
     for step in run.steps:
         title = f"Step {step.name}" if step.name else "Command"
         if step.finished_at is None:
-            yield Moment(step.started_at, title, "running", "not finished", step.command)
+            yield Moment(step.started_at, title, "running", "not finished", step.command, steps=[step.name])
         else:
             ending = f"exit status {step.exit_status}" if step.exit_status else "done"
             aside = f"{ending} in {_between(step.started_at, step.finished_at)}"
             aside += ", after a no" if step.after_no else ""
             aside += ", in an earlier run" if step.ran_in else ""
             status = "failed" if step.exit_status else "verified"
-            yield Moment(step.started_at, title, status, aside, step.command)
+            yield Moment(
+                step.started_at, title, status, aside, step.command, run_id=step.ran_in, steps=[step.name]
+            )
+
+
+def _of_the_script(entries: Sequence[Entry]) -> Iterator[Moment]:
+    for entry in entries:
+        if entry.detail.get("start") == "resume":
+            yield Moment(entry.at, "The script started again", "running", "finished steps are not repeated")
+        elif entry.kind == "output" and entry.text:
+            steps = logs.steps_of(entry)
+            title = f"Output of {logs.naming(steps)}" if steps else "Output"
+            yield Moment(entry.at, title, steps=steps, output=[entry])
 
 
 def _entries(entries: Sequence[Entry]) -> Iterator[Moment]:
-    shown = (entry for entry in entries if entry.kind in _ENTRY_TITLES)
-    # Output arrives in pieces, which belong together.
-    for _, group in groupby(shown, lambda entry: entry.kind == "output" or str(entry.seq)):
-        first, *rest = group
-        title = f"{_ENTRY_TITLES[first.kind]} {first.detail.get('tool') or ''}".strip()
-        if first.kind == "user" and first.detail.get("ask"):
-            title = "Comment"
-        text = program_output("".join(entry.text for entry in (first, *rest)))
-        if first.kind == "tool_call":
+    for entry in entries:
+        # An ask has its own record of comments, which says who wrote them.
+        if entry.kind not in _ENTRY_TITLES or (entry.kind in ("user", "text") and "ask" in entry.detail):
+            continue
+        title = f"{_ENTRY_TITLES[entry.kind]} {entry.detail.get('tool') or ''}".strip()
+        text = program_output(entry.text)
+        if entry.kind == "tool_call":
             text = _readable(text)
-        aside = "sub-agent" if first.agent else first.detail.get("phase")
+        aside = "sub-agent" if entry.agent else entry.detail.get("phase")
         if len(text) > _LONGEST_TEXT:
-            text = f"[`sayso runs logs {first.run_id}` shows what came before]\n{text[-_LONGEST_TEXT:]}"
-        yield Moment(first.at, title, aside=aside, text=text)
+            text = f"[`sayso runs logs {entry.run_id}` shows what came before]\n{text[-_LONGEST_TEXT:]}"
+        yield Moment(entry.at, title, aside=aside, text=text)
 
 
 def _readable(call: str) -> str:
@@ -114,8 +163,9 @@ def _readable(call: str) -> str:
 
 
 def _ask(ask: Ask) -> Iterator[Moment]:
-    edit = ask.edited_by and f"as edited by {ask.edited_by}"
-    yield Moment(ask.created_at, f"Asked: {ask.title}", "pending", edit, ask_id=ask.id)
+    files = f"with {listed([each.name for each in ask.attachments])}" if ask.attachments else None
+    yield Moment(ask.created_at, f"Asked: {ask.title}", "pending", files, ask_id=ask.id)
+    yield from _discussion(ask)
     for vote in ask.decisions:
         status = DECIDED[vote.decision]
         aside = f"via {vote.via}, after {_between(ask.created_at, vote.at)}"
@@ -126,6 +176,26 @@ def _ask(ask: Ask) -> Iterator[Moment]:
     if ask.closed_at and (ask.status in ("expired", "cancelled") or not ask.decisions):
         aside = f"after {_between(ask.created_at, ask.closed_at)}"
         yield Moment(ask.closed_at, sentence(ask.outcome).removesuffix("."), ask.status, aside, ask.remark)
+
+
+def _discussion(ask: Ask) -> Iterator[Moment]:
+    for comment in ask.comments:
+        who = "The agent" if comment.role == "agent" else comment.person
+        yield Moment(comment.at, f"{who} commented", text=comment.text)
+    for extension in ask.extensions:
+        yield Moment(extension.at, f"{extension.person} extended the deadline")
+    if ask.edited_by:
+        before, after = ask.original_arguments or {}, ask.arguments or {}
+        changes = (
+            f"{name}: {as_text(before.get(name, ''))} → {as_text(after.get(name, ''))}"
+            for name in before | after
+            if before.get(name) != after.get(name)
+        )
+        # An edit comes with its editor's yes, or opens a new ask if it needs more votes.
+        at = max((each.at for each in ask.decisions if each.person == ask.edited_by), default=ask.created_at)
+        yield Moment(
+            ask.created_at if ask.replaces else at, f"{ask.edited_by} edited it", text="\n".join(changes)
+        )
 
 
 def _endings(run: Run) -> Iterator[Moment]:

@@ -1,23 +1,33 @@
 """One run."""
 
+from functools import partial
+
 from aiohttp import web
+from sqlalchemy import select
 
 from gateway.store import Tx
 from operator_api.responses.downloads import download_text
-from operator_api.web import timeline
+from operator_api.web import excerpts, timeline
 from operator_api.web.rendering import render
 from operator_api.web.routing import Routes, Visit, redirect
 from scheduler.jobs.retries import later_success
 from scheduler.state import logs, queries, sessions
+from scheduler.state.queries import Reader
+from scheduler.state.tables import jobs, runs
 
 routes = Routes()
 
 
 @routes.page("/inbox/runs/{id}")
 def one_run(tx: Tx, visit: Visit) -> web.Response:
-    run = queries.get_run(tx, visit["id"], visit.reader(tx))
+    reader, secrets = visit.reader(tx), visit.app.config.secrets
+    row = queries.run_row(tx, visit["id"], reader)
+    run, entries = queries.run_view(tx, row), sessions.entries_of_run(tx, row.id)
     asks = visit.app.asks.of_run(tx, run.id)
-    later = queries.can_be_retried(run) and later_success(tx, queries.run_row(tx, run.id))
+    later = queries.can_be_retried(run) and later_success(tx, row)
+    retry = queries.get_run(tx, run.retried_as) if run.retried_as else None
+    moments = timeline.moments(run, entries, asks, retry)
+    has_failed = run.status == "failed"
     return render(
         tx,
         visit,
@@ -26,11 +36,23 @@ def one_run(tx: Tx, visit: Visit) -> web.Response:
         can_be_retried=queries.can_be_retried(run) and not run.retried_as and not later,
         later_success=later,
         open_asks=[ask for ask in asks if ask.status == "pending"],
-        moments=timeline.moments(run, sessions.entries_of_run(tx, run.id), asks),
+        has_job=tx.has(jobs, seq=row.job_seq),
+        can_open=partial(_can_open, tx, reader),
+        # A line of output is no summary of a failure.
+        summary=row.summary if has_failed else run.summary,
+        ending=has_failed and excerpts.last_words(run, entries, secrets),
+        has_log=bool(entries),
+        moments=moments,
+        outputs=excerpts.of_each([moment.output for moment in moments], secrets),
         worked=sum(attempt.worked for attempt in run.history),
         waited=timeline.seconds_waited(asks, tx.now),
         live=visit.url("runs", run.id),
     )
+
+
+def _can_open(tx: Tx, reader: Reader, run_id: str) -> bool:
+    """It may have been pruned, or be of a job that is hidden from them."""
+    return bool(tx.value(select(runs.c.id).where(runs.c.id == run_id, reader.runs)))
 
 
 @routes.file("/inbox/runs/{id}/logs.txt")

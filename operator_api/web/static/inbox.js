@@ -2,6 +2,7 @@
 
 import { onSubmit } from "./forms.js";
 import { follow, followWhileVisible } from "./live.js";
+import "./output.js";
 
 // J and K move between cards. No single key decides anything.
 function onKey(event) {
