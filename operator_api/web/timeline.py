@@ -62,7 +62,7 @@ def moments(
 ) -> list[Moment]:
     has_tool_calls = any(entry.kind == "tool_call" for entry in entries)
     found = [  # Of two at one instant, the earlier here comes first.
-        Moment(run.created_at, _opening(run), run_id=run.retry_of or (run.after and run.after.run)),
+        Moment(run.created_at, _opening(run), run_id=run.retry_of or (run.after.run if run.after else None)),
         *(moment for ask in asks if ask.created_at == run.created_at for moment in _ask(ask)),
         *_attempts(run),
         *([] if has_tool_calls else _steps(run)),  # An agent's steps are its tool calls.
