@@ -7,7 +7,6 @@ from pydantic import JsonValue
 from gateway.config import Config
 from gateway.model.people import Actor
 from gateway.store import Row, Tx
-from gateway.util.clock import format_relative
 from gateway.util.errors import Conflict, Invalid
 from gateway.util.fields import validated
 from gateway.util.ids import canonical
@@ -46,7 +45,9 @@ def run(config: Config, jobs: Jobs, tx: Tx, actor: Actor, words: list[str]) -> s
     if not start.may_queue and (under_way := queries.open_run(tx, job)):
         raise Conflict(f"nothing was started, as a job runs one at a time: {lines.state(tx, under_way)}")
     started = jobs.request_run(tx, job.name, actor, start.request)
-    return _started(f"Started {job.name}", started, _used_up(tx, job))
+    # The first line says that it waits for its turn.
+    remarks = [effect.text for effect in started.effects if effect.kind != "waits_its_turn"]
+    return _started(f"Started {job.name}", started, *remarks)
 
 
 def retry(jobs: Jobs, tx: Tx, actor: Actor, words: list[str]) -> str:
@@ -90,13 +91,6 @@ def _usage(job: Row) -> str:
     )
 
 
-def _used_up(tx: Tx, job: Row) -> str:
-    at = queries.schedule_of(job).at
-    if at and at > tx.now and job.enabled:
-        return f"This takes the place of its one scheduled run, which was due {format_relative(at, tx.now)}."
-    return ""
-
-
 def _double_tap(first: Row) -> Conflict:
     return Conflict(
         f"you have just started {first.job} as {first.id}; "
@@ -104,14 +98,14 @@ def _double_tap(first: Row) -> Conflict:
     )
 
 
-def _started(what: str, run: Run, remark: str = "") -> str:
+def _started(what: str, run: Run, *remarks: str) -> str:
     if run.status == "failed":
         return f"{run.job} could not start: {run.reason}"
     # For a job's name, /logs would show the run that was started last.
     reply = (
         f"{what} as {run.id}.{_WAITS.get(run.status, '')}",
         one_line(assignments(run.params), 500),
-        remark,
+        *remarks,
         f"To see how it goes: /logs {run.id if run.params or run.status == 'waiting_turn' else run.job}",
     )
     return "\n".join(filter(None, reply))

@@ -14,9 +14,10 @@ from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
 from scheduler.jobs import proposals
 from scheduler.jobs.agent_access import Author
+from scheduler.jobs.effects import StartedRun, SwitchedJob
 from scheduler.state import job_search, queries
 from scheduler.state.job_search import JobQuery
-from scheduler.state.models import Job, JobRequest, JobUpdate, Run, RunRequest
+from scheduler.state.models import Job, JobRequest, JobUpdate, RunRequest
 from scheduler.timing.schedule import Preview
 
 routes = Routes()
@@ -79,25 +80,25 @@ async def reject_job(call: Call, name: str) -> Job:
 
 
 @routes("POST", "/v1/jobs/{name}/enable", "admin")
-async def enable_job(call: Call, name: str) -> Job:
+async def enable_job(call: Call, name: str) -> SwitchedJob:
     """Let a job's schedule fire."""
     return await call.app.store.write(call.app.jobs.enable, name, call.caller.actor)
 
 
 @routes("POST", "/v1/jobs/{name}/disable", "admin", "agent")
-async def disable_job(call: Call, name: str) -> Job:
+async def disable_job(call: Call, name: str) -> SwitchedJob:
     """Start no more runs or retries of a job."""
     return await call.app.store.write(call.app.jobs.disable, name, call.caller.actor)
 
 
 @routes("POST", "/v1/jobs/{name}/stop", "admin", "agent")
-async def stop_job(call: Call, name: str) -> Job:
+async def stop_job(call: Call, name: str) -> SwitchedJob:
     """The same as disable."""
     return await disable_job(call, name)
 
 
 @routes("POST", "/v1/jobs/{name}/run", "admin", "trigger", status=202)
-async def run_job(call: Call, name: str, body: StartRequest, headers: Idempotency) -> Run:
+async def run_job(call: Call, name: str, body: StartRequest, headers: Idempotency) -> StartedRun:
     """Start a run, or queue it behind the open one. From an approver's admin token, this is also a yes."""
     app, caller = call.app, call.caller
     if caller.scope == "trigger" and canonical(name) not in caller.actor.jobs:

@@ -28,6 +28,7 @@ _OF_A_RUN = (
     "params",
     "started_by",
 )
+_IF_THE_RUN_GOES_ON = ("lets_finish", "stops_retries", "starts_followers")
 _PROPOSED = (
     "It does not run until a person approves it, and they have been asked. get_job shows their decision."
 )
@@ -178,17 +179,20 @@ class Jobs:
     async def cancel_job(self, name: Name) -> Json:
         """Switch a job off, withdraw its proposal and end any run under way. Its results stay."""
         job = await self._api.call("POST", f"{_path(name)}/disable")
+        effects = _effects(job, but=_IF_THE_RUN_GOES_ON)
         if job["open_run"]:
             with suppress(Refused):  # It may have ended by itself meanwhile.
                 await self._api.call("POST", f"/v1/runs/{job['open_run']}/cancel")
-        return await self.get_job(name)
+                effects.append(f"The run under way is cancelled ({job['open_run']}).")
+        return await self.get_job(name) | given(effects=effects or None)
 
     async def start_job(self, name: Name, params: Values = None, key: Key = "") -> Json:
         """Start a job that people have approved, if your token may. If each run needs a yes, it asks.
         This returns at once; get_run shows how the run goes."""
         headers = {"Idempotency-Key": quote(key.strip(), errors="replace")} if key.strip() else {}
         body = {"params": params or {}, "start_only": True}
-        return _only(_OF_A_RUN, await self._api.call("POST", f"{_path(name)}/run", body, headers))
+        run = await self._api.call("POST", f"{_path(name)}/run", body, headers)
+        return _only(_OF_A_RUN, run) | given(effects=_effects(run) or None)
 
     async def get_run(self, id: Annotated[str, Field(description="From get_job or start_job.")]) -> Json:
         """Read the result of a job's run: its status ("verified" is success), output and data."""
@@ -200,6 +204,10 @@ class Jobs:
 
 def _path(name: str) -> str:
     return f"/v1/jobs/{segment(name)}"
+
+
+def _effects(reply: Json, but: tuple[str, ...] = ()) -> list[str]:
+    return [effect["text"] for effect in reply.get("effects", ()) if effect["kind"] not in but]
 
 
 def _only(names: tuple[str, ...], record: Json) -> Json:

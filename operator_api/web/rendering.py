@@ -18,8 +18,9 @@ from gateway.store import Tx
 from gateway.util.durations import format_duration
 from gateway.util.text import in_bytes, one_line, plural, sentence, visible
 from operator_api.events.wording import assignments
-from operator_api.web import assets, diffs, edits, form_fields, listings, live, wording
+from operator_api.web import assets, diffs, edits, forecasts, form_fields, listings, live, wording
 from operator_api.web.routing import Visit
+from scheduler.jobs import consequences
 from scheduler.state import visibility
 
 
@@ -74,6 +75,9 @@ def render(tx: Tx, visit: Visit, template: str, **context: object) -> web.Respon
     personal = {
         "waiting": listings.count_awaiting(tx, visit.app, visit.actor),
         "may": partial(visit.app.jobs.access.offers, tx, visit.actor),
+        "forecast": partial(forecasts.of, tx, visit),
+        "action_address": partial(forecasts.address, visit),
+        "switching_matters": partial(consequences.switching_matters, tx),
         "sees_its_job": lambda ask: (
             not visibility.hides(tx, hidden, ask.source.removeprefix("job "), ask.created_at)
         ),
@@ -102,6 +106,6 @@ def _page(visit: Visit, now: datetime, template: str, context: dict[str, object]
         local=lambda instant: instant.astimezone(zone),
         relative=partial(wording.relative, now=now),
         unsent=[text for name, text in visit.form.items() if edits.is_typed(name) and text.strip()],
-        done=wording.DONE.get(visit.request.query.get("done", "")),
+        done=wording.done(visit.request.query.get("done", "")),
     )
     return web.Response(body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")

@@ -1,8 +1,10 @@
 """The inbox's own words."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from gateway.util.text import plural
+from scheduler.jobs.effects import WORDS
 
 # An action redirects with one of these keys, so no link can put words of its own on a page.
 DONE = {
@@ -14,6 +16,10 @@ DONE = {
     "extended": "The deadline is extended.",
     "paused": "Paused.",
     "resumed": "Resumed.",
+    "started": "Started.",
+    "already_paused": "It is already paused.",
+    "not_paused": "It is not paused.",
+    "unchanged": "Nothing was changed.",
     "away": "The absence is recorded.",
     "back": "The absence has ended.",
     "repeated": "That had already arrived, and was not done again.",
@@ -31,6 +37,16 @@ _STATUS_NAMES = {
     "backoff": "will retry",
 }
 _UNITS = (("day", 86400, 2), ("hour", 3600, 2), ("minute", 60, 1))
+
+
+def done_key(what: str, effects: Sequence[str]) -> str:
+    return ".".join([what, *effects])
+
+
+def done(key: str) -> str | None:
+    what, *effects = key.split(".")
+    said = [f"{words.after}." for kind, words in WORDS.items() if kind in effects]
+    return " ".join([DONE[what], *said]) if what in DONE else None
 
 
 def heading_for(status: int) -> str:

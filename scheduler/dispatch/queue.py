@@ -137,7 +137,7 @@ class RunQueue:
     def is_last(self, tx: Tx, lease: Lease, failure: Failed) -> bool:
         """Whether no retry follows."""
         run = queries.run_row(tx, lease.run_id)
-        return not failure.retryable or run.attempts > run.retries
+        return not (failure.retryable and queries.has_a_retry_left(run))
 
     def take(self, tx: Tx, run: Row) -> Claim | None:
         """None if the run turns out to need a yes first, or cannot start. `ReadFirst` leaves it as it was."""

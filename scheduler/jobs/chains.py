@@ -32,19 +32,24 @@ def check(tx: Tx, name: str, schedule: Schedule, definition: Definition, hidden:
 
 
 def refuse_removal(tx: Tx, job: Row, hidden: Hidden) -> None:
-    if followers := tx.find_all(jobs, follows=job.canonical_name):
-        names = [each.name for each in followers if each.seq not in hidden] or ["another job"]
+    if after_it := tx.find_all(jobs, follows=job.canonical_name):
+        names = [each.name for each in after_it if each.seq not in hidden] or ["another job"]
         raise Conflict(
             f"{job.name} is followed by {listed(names)}; remove that first, or give it another schedule"
         )
+
+
+def followers(tx: Tx, canonical_name: str) -> Sequence[Row]:
+    """Those that are switched on."""
+    return tx.find_all(jobs, follows=canonical_name, enabled=True, approved=True)
 
 
 def due_after(tx: Tx, run: Row) -> Sequence[Row]:
     """The jobs that this run's end starts."""
     if run.status not in ("verified", "failed"):
         return ()
-    followers = tx.find_all(jobs, follows=run.canonical_job, enabled=True, approved=True)
-    return [job for job in followers if queries.schedule_of(job).after_status in (run.status, "any")]
+    after_it = followers(tx, run.canonical_job)
+    return [job for job in after_it if queries.schedule_of(job).after_status in (run.status, "any")]
 
 
 def as_predecessor(tx: Tx, run: Row) -> Predecessor:

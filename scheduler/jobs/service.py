@@ -19,6 +19,7 @@ from scheduler.jobs import chains, run_approvals
 from scheduler.jobs.access import JobAccess, spelled
 from scheduler.jobs.direct_approvals import DirectApprovals
 from scheduler.jobs.launcher import Launcher
+from scheduler.jobs.pausing import Pausing
 from scheduler.jobs.proposals import Proposals
 from scheduler.jobs.retries import Retries
 from scheduler.jobs.run_approvals import DISARMED
@@ -32,7 +33,6 @@ from scheduler.state.models import Job, JobRequest, JobUpdate, Run
 from scheduler.state.tables import jobs, runs
 from scheduler.state.transitions import (
     change_job,
-    due_if_switched_on,
     insert_job,
     reject_job,
     schedule_columns,
@@ -60,6 +60,10 @@ class Jobs:
             launcher.request_run,
             launcher.trigger,
         )
+        self.foresee_run = launcher.foresee_run
+        self._pausing = Pausing(asks, runs, self._proposals, self.access)
+        self.enable, self.disable = self._pausing.enable, self._pausing.disable
+        self.foresee_pause = self._pausing.foresee_pause
         self._retries = Retries(asks, runs, self.access)
 
     def add(self, tx: Tx, request: JobRequest, actor: Actor, author: str | None = None) -> Job:
@@ -128,7 +132,7 @@ class Jobs:
         if update.propose or job.proposal_ask:
             self._proposals.open(tx, queries.job_row(tx, name))
         if run and update.propose:
-            self._wind_down(tx, job, "the job was changed", actor)
+            self._pausing.wind_down(tx, job, "the job was changed", actor)
         elif run and run.attempts == 0:
             self._runs.ask_again(tx, run)
         return queries.get_job(tx, name)
@@ -170,25 +174,11 @@ class Jobs:
         for ask_id in (job.proposal_ask, run and run.status == "waiting_approval" and run.approval_ask):
             if ask_id and actor.is_among(self._asks.get(tx, ask_id).approvers):
                 self._asks.respond(tx, ask_id, actor, Response(decision="reject"))
-        self._wind_down(tx, job, f"the job was rejected by {actor.person}", actor)
+        self._pausing.wind_down(tx, job, f"the job was rejected by {actor.person}", actor)
         self._proposals.withdraw(tx, job, f"the job was rejected by {actor.person}")
         self._asks.grants.end_for(tx, job_holder(job.name), "the job was rejected")
         job = queries.job_row(tx, name)
         return reject_job(tx, job, actor, **DISARMED)
-
-    def enable(self, tx: Tx, name: str, actor: Actor) -> Job:
-        job = self.access.job(tx, actor, "resume", name)
-        if not job.enabled:
-            records.of_job(tx, actor, "resumed", job)
-        return change_job(tx, job, actor, enabled=True, next_run_at=due_if_switched_on(tx, job))
-
-    def disable(self, tx: Tx, name: str, actor: Actor) -> Job:
-        job = self.access.job(tx, actor, "pause", name)
-        if job.enabled:
-            records.of_job(tx, actor, "paused", job)
-        self._wind_down(tx, job, f"the job was disabled by {actor.person}", actor)
-        self._proposals.withdraw(tx, job, f"the job was disabled by {actor.person}")
-        return change_job(tx, job, actor, enabled=False, **DISARMED)
 
     def remove(self, tx: Tx, name: str, actor: Actor) -> Job:
         """The job's runs and sessions stay."""
@@ -257,15 +247,6 @@ class Jobs:
         is_yet_to_ask = run and not run.approved_by and queries.definition_of(job).require_approval
         if run and not run.attempts and (run.status == "waiting_approval" or is_yet_to_ask):
             self._runs.end(tx, run, "cancelled", "the job was changed", actor)
-
-    def _wind_down(self, tx: Tx, job: Row, reason: str, actor: Actor) -> None:
-        """Nothing new may start: an attempt that is under way can finish, but is not retried."""
-        self._runs.cancel_waiting(tx, job, reason, actor)
-        run = queries.open_run(tx, job)
-        if run and (run.status in ("waiting_approval", "backoff") or queries.is_between_attempts(tx, run)):
-            self._runs.end(tx, run, "cancelled", reason, actor)
-        elif run:
-            tx.update(runs, runs.c.id == run.id, retries=0)
 
     def _checked(
         self, tx: Tx, actor: Actor, name: str, fields: dict[str, Any], schedule: Schedule, approve_model: bool

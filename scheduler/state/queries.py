@@ -105,6 +105,10 @@ def is_between_attempts(tx: Tx, run: Row) -> bool:
     return tx.find(attempts, run_id=run.id, status="running") is None
 
 
+def has_a_retry_left(run: Row) -> bool:
+    return bool(run.attempts <= run.retries and not run.retries_paused)
+
+
 def can_be_retried(run: Row | Run) -> bool:
     """A retry that ended before it started, such as on a no, stands for the run that failed."""
     return run.status == "failed" or bool(run.retry_of and run.finished_at and not run.attempts)

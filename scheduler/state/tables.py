@@ -190,6 +190,8 @@ runs = Table(
     Column("request_digest", Text),
     # It does not take the place of its job's one scheduled run.
     Column("leaves_schedule", Boolean, nullable=False, default=False),
+    # Its job was paused during an attempt, and has not been resumed.
+    Column("retries_paused", Boolean, nullable=False, default=False),
     CheckConstraint("(status IN ('queued', 'backoff')) = (due_at IS NOT NULL)", name="due"),
     CheckConstraint(
         "(status IN ('verified', 'failed', 'skipped', 'cancelled')) = (finished_at IS NOT NULL)",

@@ -100,10 +100,18 @@ def has_had_its_run(job: Row, schedule: Schedule) -> bool:
     return bool(job.spent_at == schedule.at)
 
 
+def is_the_one_run(run: Row, schedule: Schedule) -> bool:
+    """Whether it uses up a one-shot job's run, once it has started."""
+    is_for_that_time = run.trigger != "schedule" or run.scheduled_for == schedule.at
+    return bool(schedule.at and is_for_that_time and not run.leaves_schedule)
+
+
 def change_job(tx: Tx, job: Row, actor: Actor, **values: Any) -> Job:
     (changed,) = tx.update(jobs, jobs.c.seq == job.seq, **values)
     if changed.follows != job.follows:
         visibility.note_end_of_following(tx, job)
+    if changed.enabled and not job.enabled and (run := queries.open_run(tx, job)):
+        tx.update(runs, runs.c.id == run.id, retries_paused=False)
     if "definition" in values:
         visibility.keep(tx, changed)
     view = queries.job_view(tx, publish_job(tx, changed, actor))
@@ -175,8 +183,7 @@ def _job_after(tx: Tx, job: Row, run: Row) -> dict[str, Any]:
     schedule = queries.schedule_of(job)
     # If the clock was set back meanwhile, this occurrence must not come round again.
     values: dict[str, Any] = {"next_run_at": schedule.next_after(max(tx.now, run.scheduled_for or tx.now))}
-    is_its_one_run = run.scheduled_for == schedule.at if run.trigger == "schedule" else run.attempts
-    if schedule.at and is_its_one_run and not run.leaves_schedule:
+    if is_the_one_run(run, schedule) and (run.attempts or run.trigger == "schedule"):
         values |= {"enabled": False, "spent_at": schedule.at if run.attempts else job.spent_at}
     elif schedule.at and not has_had_its_run(job, schedule):
         values["next_run_at"] = schedule.at

@@ -11,6 +11,7 @@ from operator_api.cli.common.target import Local, operation
 from operator_api.runtime import job_records
 from operator_api.runtime.job_records import Memory, MemoryUpdate
 from operator_api.runtime.status import ServerInfo
+from scheduler.jobs.effects import StartedRun, SwitchedJob
 from scheduler.state import job_search, queries, sessions
 from scheduler.state.job_search import JobQuery
 from scheduler.state.models import (
@@ -64,17 +65,17 @@ def reject_job(tx: Tx, here: Local, name: str) -> Job:
 
 
 @operation("POST", "/v1/jobs/{name}/enable")
-def enable_job(tx: Tx, here: Local, name: str) -> Job:
+def enable_job(tx: Tx, here: Local, name: str) -> SwitchedJob:
     return here.app.jobs.enable(tx, name, here.actor)
 
 
 @operation("POST", "/v1/jobs/{name}/disable")
-def disable_job(tx: Tx, here: Local, name: str) -> Job:
+def disable_job(tx: Tx, here: Local, name: str) -> SwitchedJob:
     return here.app.jobs.disable(tx, name, here.actor)
 
 
 @operation("POST", "/v1/jobs/{name}/run")
-def run_job(tx: Tx, here: Local, name: str, body: RunRequest, key: str | None) -> Run:
+def run_job(tx: Tx, here: Local, name: str, body: RunRequest, key: str | None) -> StartedRun:
     return here.app.jobs.run_now(tx, name, here.actor, body, key)
 
 

@@ -1,19 +1,16 @@
 """`sayso jobs run`."""
 
-from contextlib import suppress
-from datetime import datetime
 from typing import Annotated
 from urllib.parse import quote
 
 import typer
 
-from gateway.util.clock import format_instant, system_clock
-from gateway.util.errors import Invalid, NotAllowed
+from gateway.util.errors import Invalid
 from gateway.util.fields import validated
 from operator_api.cli.common import operations, output
 from operator_api.cli.common.display.runs import standing
 from operator_api.cli.common.options import As, JobName, Json
-from operator_api.cli.common.target import Target, open_target
+from operator_api.cli.common.target import open_target
 from operator_api.cli.jobs.foreground import stay_with
 from scheduler.state.models import RunRequest
 
@@ -42,13 +39,11 @@ def run(
         RunRequest, {"retry": not no_retry, "verbose": verbose, "params": _values(param or [])}
     )
     target = open_target(ctx, person, decides=True)
-    planned = _planned_once(target, name)
     started = target.call(operations.run_job, name, request, _key(key))
-    if planned:
-        output.note(
-            f"warning: this uses up the job's one run, so it will not run at {format_instant(planned)}. "
-            "To plan another, use `sayso jobs update --at` and `sayso jobs enable`"
-        )
+    for effect in started.effects:
+        output.note(f"warning: {effect.text}" if effect.is_warning else effect.text)
+        if effect.kind == "uses_only_run":
+            output.note("To plan another, use `sayso jobs update --at` and `sayso jobs enable`.")
     if detach:
         output.report(started, f"{started.id} is {standing(started)}.", json)
         target.warn_without_daemon()
@@ -77,12 +72,3 @@ def _values(pairs: list[str]) -> dict[str, str]:
             raise Invalid(f"--param {name} is given twice; give each once")
         values[name] = value
     return values
-
-
-def _planned_once(target: Target, name: str) -> datetime | None:
-    """The time of a one-shot job's run, if that is still to come."""
-    with suppress(NotAllowed):  # A trigger token cannot see the job, and its start uses up nothing.
-        job = target.call(operations.get_job, name)
-        if job.schedule.at and job.next_run_at and job.schedule.at > system_clock():
-            return job.schedule.at
-    return None

@@ -226,6 +226,6 @@ async def test_bad_values_start_nothing_and_show_what_to_write(tree, say):
 
 async def test_a_start_says_that_it_uses_up_a_one_time_run(tree, say):
     tree.add_job("move", {"at": "in 2h"})
-    assert "takes the place of its one scheduled run, which was due in 2h" in await say("/run move")
+    assert "uses up the job's one run, so it will not run at its planned time" in await say("/run move")
     await tree.run_is("verified", "move")
     assert tree.job("move").next_run_at is None

@@ -26,7 +26,7 @@ def test_bad_values_start_nothing(words, cause, cli, real_tree):
 def test_using_up_a_future_time_is_said(cli, real_tree):
     real_tree.add_job("later", {"at": "2099-01-01"})
     real_tree.add_job("due")
-    assert "will not run at 2099-01-01" in cli("jobs", "run", "later", "--detach").err
+    assert "will not run at its planned time (2099-01-01" in cli("jobs", "run", "later", "--detach").err
     assert "uses up" not in cli("jobs", "run", "due", "--detach").err
 
 
@@ -36,3 +36,9 @@ def test_a_job_with_no_time_says_how_it_starts(cli, real_tree):
         "sayso jobs run a --param tag=" in cli("jobs", "add", "a", "--manual", "--param", "tag", *common).out
     )
     assert "It runs after a succeeds." in cli("jobs", "add", "b", "--after", "a", *common).out
+
+
+def test_disabling_says_what_it_has_cancelled(cli, real_tree):
+    real_tree.add_job(schedule=MANUAL)
+    run = real_tree.operate("run_now")
+    assert f"The run that was about to start is cancelled ({run.id})." in cli("jobs", "disable", "job").out

@@ -64,7 +64,9 @@ async def test_cancelling_a_job_ends_its_run(tree):
         await agent("create_job", name="job", command="sleep 60")
         tree.respond(await tree.pending_ask(), decision="approve")
         await tree.run_is("running")
-        assert (await agent("cancel_job", name="job"))["runs"][0]["status"] == "cancelled"
+        job = await agent("cancel_job", name="job")
+    assert job["runs"][0]["status"] == "cancelled"
+    assert job["effects"] == [f"The run under way is cancelled ({tree.run().id})."]
 
 
 @pytest.mark.thorough

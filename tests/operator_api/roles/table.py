@@ -31,6 +31,9 @@ TABLE = [
     look(
         "/v1/jobs/{job}", page="GET /inbox/jobs/{job}", chat="/runs {job}", mcp=("get_job", {"name": "{job}"})
     ),
+    look(page="GET /inbox/jobs/{job}/run"),  # Whoever may not act is sent back to the job.
+    look(page="GET /inbox/jobs/{job}/pause"),
+    look(page="GET /inbox/jobs/{paused_job}/resume"),
     look("/v1/jobs/{proposed_job}/proposal"),
     look("/v1/jobs/{job}/memory"),
     look("/v1/jobs-file"),

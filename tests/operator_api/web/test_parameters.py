@@ -39,8 +39,9 @@ async def test_a_run_leads_to_the_one_that_it_follows(tree, visitor):
     tree.add_job("smoke", {"after": "deploy"})
     ana = await visitor("ana")
     job = await ana.open("/inbox/jobs/deploy")
-    first = await ana.press(job, "Run now")
+    first = await ana.press(await ana.press(job, "Run now"), "Run the job")
     page = await ana.open(f"/inbox/runs/{(await tree.run_is('verified', 'smoke')).id}")
-    assert "This follows a run of deploy, which succeeded" in page.text and first.path in page.addresses
-    assert (await ana.press(job, "Run now")).path == first.path
+    path = first.path.removesuffix("?done=started.starts_followers")
+    assert "This follows a run of deploy, which succeeded" in page.text and path in page.addresses
+    assert (await ana.press(job, "Run now")).path == path
     assert "Runs after deploy succeeds" in (await ana.open("/inbox/jobs")).text

@@ -10,6 +10,7 @@ from operator_api.cli.common.display.runs import attempt_row
 from operator_api.cli.common.output import print_fields, print_json, print_section, print_table, say, status
 from operator_api.cli.common.target import Target
 from operator_api.runtime.job_records import Memory
+from scheduler.jobs.effects import SwitchedJob
 from scheduler.jobs.run_approvals import allowing
 from scheduler.state import parameters
 from scheduler.state.models import Job, Run
@@ -79,7 +80,11 @@ def print_change(target: Target, shown: Job, verb: str, as_json: bool) -> None:
         verb = "Voted for"
     if verb == "Approved" and shown.status == "waiting_approval":
         verb = "Voted for the run of"
-    say(f"{verb} {shown.name}. {_outlook(shown)}")
+    effects = shown.effects if isinstance(shown, SwitchedJob) else []
+    is_over = any(effect.kind == "cancels_only_run" for effect in effects)
+    say(f"{verb} {shown.name}. {_over(shown) if is_over else _outlook(shown)}")
+    for effect in effects:
+        say(effect.text)
     if shown.proposal_ask or (shown.enabled and shown.status != "proposed"):
         target.warn_without_daemon()
 
@@ -104,12 +109,16 @@ def _outlook(shown: Job) -> str:
     if shown.schedule.after:
         return f"It runs {shown.schedule}."
     if shown.next_run_at is None:
-        return f"Its one run is over; to run it again: sayso jobs run {shown.name}"
+        return _over(shown)
     gate = ""
     if shown.require_approval:
         armed = f" That run is approved; later ones will ask. The yes allows {allowing(shown.retries)}."
         gate = armed if shown.armed_by else " It will ask first."
     return f"Next run: {format_instant(shown.next_run_at)}.{gate}"
+
+
+def _over(shown: Job) -> str:
+    return f"Its one run is over; to run it again: sayso jobs run {shown.name}"
 
 
 def _history_rows(run: Run) -> list[tuple[object, ...]]:

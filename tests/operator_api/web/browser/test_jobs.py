@@ -42,3 +42,20 @@ async def test_a_job_is_started_with_values_on_a_phone(real_tree, inbox):
     await button(page, "Run").dblclick()
     await expect(page.locator("#parameters")).to_contain_text("2.4")
     assert [run.params for run in real_tree.runs("deploy")] == [{"version": "2.4", "region": "us"}]
+
+
+@pytest.mark.parametrize("has_scripts", [True, False])
+async def test_a_pause_that_would_cancel_runs_is_confirmed_as_it_stands(real_tree, inbox, has_scripts):
+    real_tree.add_job(schedule={"manual": True}, require_approval=True)
+    real_tree.operate("request_run")
+    page = await inbox(**PHONE, java_script_enabled=has_scripts)
+    await page.goto(f"{real_tree.url}/inbox/jobs/job")
+    await button(page, "Pause: job").click()
+    await expect(page.get_by_text("waiting for approval will be cancelled")).to_be_visible()
+    second = real_tree.operate("request_run")
+    await button(page, "Pause the job").click()
+    await expect(page.get_by_role("link", name=second.id)).to_be_visible()
+    assert real_tree.job().enabled
+    await button(page, "Pause the job").click()
+    await expect(page.locator("#done")).to_contain_text("waiting for its turn is cancelled")
+    assert [run.status for run in real_tree.runs()] == ["cancelled"] * 2
