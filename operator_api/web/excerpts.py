@@ -10,7 +10,7 @@ from scheduler.state.sessions import Entry
 
 _BUDGET = 60_000
 _MOST, _LEAST = 16_000, 200
-_LINES_OF_AN_ENDING = 20
+_LINES_OF_AN_ENDING = 15
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ def last_words(run: Run, entries: Sequence[Entry], secrets: Secrets) -> Excerpt:
     """What was printed last in the last attempt. An agent has only its result, as has a run of 0.1.0."""
     output = [each for each in entries if each.kind == "output" and "attempt" in each.detail]
     own = [each for each in output if each.detail["attempt"] == run.attempts]
-    end = _end_of(_joined(own) if output else run.output, 2000, secrets)
+    has_replayed = any(step.ran_in for step in run.steps)
+    end = _end_of(_joined(own) if output or has_replayed else run.output, 2000, secrets)
     lines = end.text.split("\n")
     return Excerpt("\n".join(lines[-_LINES_OF_AN_ENDING:]), end.is_cut or len(lines) > _LINES_OF_AN_ENDING)
 

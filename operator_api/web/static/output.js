@@ -1,6 +1,7 @@
 // The style sheet keeps live output at its end. Whoever scrolls up is reading, so their text stands still.
 
 const NEAR_THE_END = 8;
+const CHANGES = { subtree: true, childList: true, characterData: true };
 
 const held = new Map(); // By box: the text that is being read, and the newest one.
 
@@ -9,9 +10,9 @@ function onScroll({ target: box }) {
   const text = box.firstElementChild;
   // The box is laid out from its end, so that is where it has not scrolled.
   if (box.scrollTop < -NEAR_THE_END) {
-    if (!held.has(box)) held.set(box, { read: text.textContent, newest: text.textContent });
+    if (!held.has(box)) held.set(box, { read: text.cloneNode(true), newest: text });
   } else if (held.has(box)) {
-    text.textContent = held.get(box).newest;
+    box.replaceChildren(held.get(box).newest);
     held.delete(box);
   }
 }
@@ -20,9 +21,9 @@ function onChange(_, observer) {
   for (const [box, texts] of held) {
     const text = box.firstElementChild;
     if (!box.isConnected) held.delete(box);
-    else if (text.textContent !== texts.read) {
-      texts.newest = text.textContent;
-      text.textContent = texts.read;
+    else if (text.textContent !== texts.read.textContent) {
+      texts.newest = text;
+      text.replaceWith(texts.read.cloneNode(true));
     }
   }
   observer.takeRecords();
@@ -41,7 +42,6 @@ function followFoot(timeline) {
   new ResizeObserver(() => (height = page.scrollHeight)).observe(document.body);
 }
 
-const CHANGES = { subtree: true, childList: true, characterData: true };
 const timeline = document.getElementById("timeline");
 if (timeline) {
   timeline.addEventListener("scroll", onScroll, true);

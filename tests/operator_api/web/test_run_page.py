@@ -49,7 +49,7 @@ async def test_output_follows_its_step_its_attempt_and_its_yes(tree, visitor):
     assert page.text.rpartition("Step build")[2].partition("Asked")[2].count("TLIUB") == 0
 
 
-async def test_a_failure_leads_with_its_cause_and_end_and_a_huge_log_is_a_download(tree, visitor):
+async def test_a_failure_leads_with_its_cause_and_end_and_a_huge_log_is_a_download(tree, visitor, cli):
     ana = await visitor("ana")
     tree.add_job(command="seq 1 300000; echo FATAL $SAYSO_TOKEN; echo Done.; exit 1", retries=0)
     page = await page_of(ana, run := await tree.run_is("failed"))
@@ -59,6 +59,8 @@ async def test_a_failure_leads_with_its_cause_and_end_and_a_huge_log_is_a_downlo
     log = await ana.open(next(each for each in page.addresses if each.endswith("logs.txt")))
     assert log.headers["Content-Disposition"].endswith(f"attachment; filename*=UTF-8''{run.id}.txt")
     assert log.source.startswith("1\n2\n") and "\n300000\nFATAL [secret]\nDone.\n" in log.source
+    assert cli("runs", "logs", run.id).out == log.source
+    assert "Summary" not in cli("runs", "show", run.id).out
 
 
 async def test_a_thousand_talkative_steps_make_a_light_page_that_has_the_failed_one(tree, visitor):

@@ -38,7 +38,7 @@ def print_run(shown: Run, its_asks: Sequence[Ask]) -> None:
             "Finished": shown.finished_at,
             "Phase": shown.phase and shown.phase + " (held open)" * shown.held_open,
             "Usage": _usage(shown.usage),
-            "Summary": shown.summary if shown.summary not in (shown.output.strip(), shown.reason) else None,
+            "Summary": _summary(shown),
             "Data": json.dumps(shown.result_data, ensure_ascii=False) if shown.result_data else None,
             "Output": program_output(shown.output),
         }
@@ -61,6 +61,13 @@ def standing(shown: Run) -> str:
 def attempt_row(shown: Attempt) -> tuple[object, ...]:
     reason = shown.reason and one_line(shown.reason, 200)
     return shown.number, status(shown.status), shown.started_at, format_duration(shown.worked), reason
+
+
+def _summary(shown: Run) -> str | None:
+    """Not a failed run's last line, such as "Done.", which would pass for its result."""
+    last_line = one_line(program_output(shown.output).rpartition("\n")[2], 200)
+    said_elsewhere = shown.output.strip(), shown.reason, shown.status == "failed" and last_line
+    return None if shown.summary in said_elsewhere else shown.summary
 
 
 def _run_row(shown: Run) -> tuple[object, ...]:

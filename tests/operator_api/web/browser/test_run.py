@@ -36,7 +36,7 @@ async def test_live_output_is_followed_until_the_reader_scrolls_up_or_folds_it(r
         "box => new Promise(done => { box.onscroll = done; box.scrollBy(0, -300) }).then(() => 0)"
     )
     print_lines(101, 5000)
-    await expect(summary).to_have_text("line 5000")
+    await expect(summary).to_have_text("Last line: line 5000")
     assert (await box.inner_text()).strip().endswith("line 100")
     assert await box.evaluate("box => box.scrollTop") == -300
 
@@ -46,6 +46,6 @@ async def test_live_output_is_followed_until_the_reader_scrolls_up_or_folds_it(r
 
     await summary.click()
     print_lines(5001, 5001)
-    await expect(summary).to_have_text("line 5001")
+    await expect(summary).to_have_text("Last line: line 5001")
     await expect(box).to_be_hidden()
     real_tree.cancel()
