@@ -116,7 +116,7 @@ class App:
         if self.cluster:
             self.store.on_event.append(self.cluster.task_queue.follow)
         self.asks = Asks(config)
-        self.ask_access = AskAccess(config.directory, self.asks)
+        self.ask_access = AskAccess(config, self.asks)
         self.audience = Audience(config.directory, self.ask_access)
         self._notifier = Notifier(
             config.subscriptions, config.directory, job_of, personal_line, outcome_of, self.audience.may_hear

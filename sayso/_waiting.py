@@ -114,6 +114,7 @@ def _standing(asked: Json) -> str:
         deadline and f", until {deadline:%Y-%m-%d %H:%M:%S} UTC",
         ".",
         asked.get("stuck") and f" {asked['stuck']}.",
+        asked.get("needs_confirming") and " The policy has changed, and an approver must confirm the votes.",
         *(
             f" {who} can approve again, to count for {other}."
             for who, other in asked.get("can_move", {}).items()

@@ -40,6 +40,9 @@ class Grant(View):
     expires_at: datetime
     reason: str | None = Field(description="Why it no longer holds.")
     on_behalf_of: dict[str, str] = Field({}, description="For whom each deputy in `approved_by` gave it.")
+    ends_with_run: str | None = Field(
+        None, description="It ends with this run, or at `expires_at` if sooner."
+    )
 
     @property
     def givers(self) -> list[str]:
@@ -96,8 +99,12 @@ class Grants:
             self._end(tx, reason, grants.c.holder == holder, grants.c.version != but_version)
 
     def active(self, tx: Tx, *where: ColumnElement[bool]) -> list[Grant]:
+        return [each for each in self.unended(tx, *where) if each.active]
+
+    def unended(self, tx: Tx, *where: ColumnElement[bool]) -> list[Grant]:
+        """Newest first. One that is not in force may come back into it."""
         rows = tx.rows(grants.select().where(_open(tx), *where).order_by(grants.c.seq.desc()))
-        return [grant for row in rows if (grant := self._view(tx, row)).active]
+        return [self._view(tx, row) for row in rows]
 
     def page(self, tx: Tx, query: GrantQuery, *where: ColumnElement[bool]) -> Page[Grant]:
         wanted = where if query.all else (_open(tx), *where)
@@ -115,7 +122,8 @@ class Grants:
         reason = row.reason or ("expired" if row.expires_at <= tx.now else self._lapsed(tx, row, ask))
         about = {name: getattr(ask, name) for name in ("source", "run_id", "approved_by", "on_behalf_of")}
         derived = {"reason": reason, "active": reason is None, "body": clip(ask.body, _SHOWN_BODY)}
-        return Grant.model_validate(row._asdict() | about | derived)
+        ends = {"ends_with_run": ask.run_id if row.scope == "run" else None}
+        return Grant.model_validate(row._asdict() | about | derived | ends)
 
     def _lapsed(self, tx: Tx, row: Row, ask: Row) -> str | None:
         """A grant needs, for as long as it is used, what it took to give it."""

@@ -1,20 +1,33 @@
 """Telling people what keeps an open ask from being decided."""
 
-from gateway.asks.queries import ask_row, ask_view
+from sqlalchemy import select
+
+from gateway.asks.queries import ask_row, ask_view, voters_now
 from gateway.delivery import outbox
 from gateway.model import wording
 from gateway.model.asks import Ask
 from gateway.model.people import Directory
 from gateway.store import Row, Tx, events
-from gateway.store.tables import asks
+from gateway.store.tables import asks, decisions
 from gateway.util.text import one_line, visible
 
 
 def follow(tx: Tx, row: Row, directory: Directory) -> None:
     """After a change to who may decide it."""
     ask = ask_view(tx, row, directory)
-    if note(tx, ask, directory):
-        outbox.queue_updates(tx, ask.id, "progress", wording.news(ask))
+    if not note(tx, ask, directory):
+        return
+    outbox.queue_updates(tx, ask.id, "progress", wording.news(ask))
+    if ask.needs_confirming:  # A chat edits its copy silently, and those who have voted look no more.
+        wanted = voters_now(tx, row, directory).wanted(ask.votes)
+        outbox.queue_reminders(tx, ask.id, wanted, wording.reminder(ask))
+
+
+def follow_unseen(tx: Tx, directory: Directory) -> None:
+    """The config may have changed while no daemon was watching, and with it what the votes amount to."""
+    has_votes = select(decisions.c.seq).where(decisions.c.ask_id == asks.c.id).exists()
+    for row in tx.rows(asks.select().where(asks.c.status == "pending", has_votes)):
+        follow(tx, row, directory)
 
 
 def note(tx: Tx, ask: Ask, directory: Directory) -> bool:

@@ -90,6 +90,7 @@ def ask_view(tx: Tx, row: Row, directory: Directory) -> Ask:
         counted = voters.counted(each.vote for each in votes)
         derived |= {"quorum": voters.policy.quorum, "missing_groups": voters.missing_groups(counted)}
         derived |= voting.columns(counted)
+        derived["needs_confirming"] = bool(counted) and voters.suffice(counted)
         derived["can_move"] = {vote.person: vote.approver for vote in voters.moves(counted)}
     if row.status == "pending":
         derived["stuck"] = why_stuck(row, voters, [each.vote for each in votes])

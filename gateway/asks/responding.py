@@ -8,9 +8,9 @@ from gateway.asks.changes import Changes
 from gateway.asks.grants import Grants
 from gateway.asks.queries import ask_row, ask_view, voters_now
 from gateway.config import Config
-from gateway.model import arguments
+from gateway.model import arguments, changed_arguments
 from gateway.model.ask_requests import Offer
-from gateway.model.asks import Ask, Extension
+from gateway.model.asks import Ask, Extension, PastEdit
 from gateway.model.people import Actor
 from gateway.model.replies import Edit, Utterance, interpret
 from gateway.model.responses import MoreTime, Response
@@ -74,7 +74,19 @@ class Responding:
         return closed
 
     def _edit(self, tx: Tx, ask: Ask, actor: Actor, changes: arguments.Arguments) -> dict[str, Any]:
-        return opening.edited(ask_row(tx, ask.id), changes, actor.person, self._secrets)
+        row = ask_row(tx, ask.id)
+        if not (edit := opening.edited(row, changes, actor.person, self._secrets)):
+            return {}
+        record = PastEdit(
+            person=actor.person,
+            channel=actor.channel,
+            at=tx.now,
+            ask_id=ask.id,
+            changes=changed_arguments.diff(row.arguments, edit["arguments"]),
+            decisions=ask.decisions,
+            comments=len(ask.comments),
+        )
+        return edit | {"edits": [*row.edits, record.model_dump(mode="json")]}
 
     def _replace(self, tx: Tx, ask: Ask, edit: dict[str, Any]) -> Ask:
         """A new ask, so that no vote and no button that was meant for the old arguments can count."""

@@ -158,7 +158,7 @@ class Asks:
 
     def copy_sent(self, tx: Tx, shown: Ask, copy: Row) -> None:
         """The ask may have moved on while the copy was on its way."""
-        if shown.missing_groups or shown.away or shown.on_behalf_of or shown.stuck:
+        if shown.progress or shown.away or shown.on_behalf_of or shown.stuck:
             lines = dict.fromkeys([*ask_row(tx, shown.id).shown_standings, *wording.standing(shown)])
             tx.update(asks, asks.c.id == shown.id, shown_standings=list(lines))
         if shown.progress or shown.stuck or shown.expires_at:
@@ -216,7 +216,7 @@ class Asks:
 
     def waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> list[str]:
         """The ids of the open asks that lack this actor's say, oldest first."""
-        return waiting.ids(tx, self._directory, actor, policies)
+        return list(waiting.ids(tx, self._directory, actor, policies).values())
 
     def count_waiting_for(self, tx: Tx, actor: Actor, policies: list[str]) -> int:
         return waiting.count(tx, self._directory, actor, policies)

@@ -33,7 +33,7 @@ def up_to_date(
         return outgoing
     if is_open and isinstance(outgoing, Say):
         ask = ask_view(tx, row, directory)
-        if delivery.person in (None, *voters_now(tx, row, directory).awaited(ask.votes)):
+        if delivery.person in (None, *voters_now(tx, row, directory).wanted(ask.votes)):
             tx.update(deliveries, this, text=(text := wording.reminder(ask)))
             return replace(outgoing, text=text)
     tx.update(deliveries, this, status="withdrawn", due_at=None)

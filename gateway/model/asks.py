@@ -24,6 +24,7 @@ MAX_COMMENT = 2000
 MAX_COMMENTS = 50
 
 THE_AGENT = "the agent"
+TO_CONFIRM = "The policy has changed, and the votes given are now enough. To confirm, approve once more"
 
 AskKind = Literal["approval", "question"]
 AskStatus = Literal["pending", "approved", "rejected", "answered", "expired", "cancelled"]
@@ -97,6 +98,16 @@ class Extension(View):
     channel: str
     at: datetime
     previous: datetime = Field(description="The deadline until then.")
+
+
+class PastEdit(View):
+    person: str
+    channel: str
+    at: datetime
+    ask_id: str = Field(description="The ask that was edited.")
+    changes: dict[str, str] = Field(description="For each changed argument, the hunks of a unified diff.")
+    decisions: list[Decision] = Field(description="Those on the version before it. They no longer count.")
+    comments: int = Field(description="How many of the ask's comments were written before it.")
 
 
 class Approval(View):
@@ -185,8 +196,12 @@ class Ask(View):
     can_move: dict[str, str] = Field(
         {}, description="Those whose yes would help more if they repeated it, and for whom it would count."
     )
+    needs_confirming: bool = Field(
+        False, description="A changed policy makes its votes enough. Any yes, even a repeated one, closes it."
+    )
+    edits: list[PastEdit] = Field([], description="Oldest first, with those of the asks that it replaces.")
     shown_standings: list[str] = Field([], exclude=True)
-    """Lines about groups and deputies that its messages have had, which a quoted mail may repeat."""
+    """Lines about votes and deputies that its messages have had, which a quoted mail may repeat."""
 
     @property
     def fields(self) -> Form | None:
@@ -214,6 +229,19 @@ class Ask(View):
         return votes_of(self.approved_by, self.on_behalf_of)
 
     @property
+    def decisions_since_edit(self) -> list[Decision]:
+        """An edit that approves at once stays on the same ask, behind the votes that it makes void."""
+        return self.decisions[sum(len(each.decisions) for each in self.edits if each.ask_id == self.id) :]
+
+    @property
+    def comments_before_edit(self) -> int:
+        return self.edits[-1].comments if self.edits else 0
+
+    def is_void(self, decision: Decision) -> bool:
+        """Such as the yes of someone who has been removed."""
+        return decision.decision == "approve" and decision.vote not in self.votes
+
+    @property
     def count(self) -> Count:
         return Count(self.votes, self.quorum, self.missing_groups)
 
@@ -222,11 +250,13 @@ class Ask(View):
         """How far the vote has come, if not just any one yes decides it."""
         if self.missing_groups:
             return f"{self.count}; still needs {self.count.lack}"
-        return str(self.count) if self.quorum > 1 else None
+        return str(self.count) if self.quorum > 1 or self.needs_confirming else None
 
     @property
     def obstacles(self) -> list[str]:
         """What keeps it open, beyond votes that have yet to come."""
+        if self.needs_confirming:
+            return [TO_CONFIRM]
         moves = (
             f"{person} can approve again, to count for {'themselves' if other == person else other} instead"
             for person, other in self.can_move.items()
@@ -272,7 +302,7 @@ class Ask(View):
     def remark(self) -> str | None:
         """The words that came with the outcome."""
         if self.status == "approved":
-            counted = (each for each in self.decisions if each.person in self.approved_by)
+            counted = (each for each in self.decisions_since_edit if each.person in self.approved_by)
             return "\n".join(each.comment for each in counted if each.comment) or None
         if isinstance(self.values, dict):
             return "\n".join(f"{name}: {as_text(value)}" for name, value in self.values.items()) or None

@@ -16,8 +16,7 @@ class Count:
     @property
     def filled(self) -> int:
         """Of its quorum. A second yes from one group does not fill the place of another group."""
-        room = self.quorum - len(self.missing_groups)
-        return min(len(self.votes), room) if self.missing_groups else len(self.votes)
+        return min(len(self.votes), self.quorum - len(self.missing_groups))
 
     @property
     def lack(self) -> str:

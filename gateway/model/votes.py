@@ -126,7 +126,9 @@ class Voters:
         return [vote for vote in best if vote and vote not in counted]
 
     def wanted(self, counted: Sequence[Vote]) -> dict[str, list[str]]:
-        """Those who are awaited, and those who should move their vote."""
+        """Those who are awaited, and those who should move or confirm their vote."""
+        if counted and self.suffice(counted):
+            return self.awaited([])
         return self.awaited(counted) | {vote.person: [vote.approver] for vote in self.moves(counted)}
 
     def is_stuck(self, counted: Sequence[Vote]) -> bool:

@@ -80,6 +80,7 @@ asks = Table(
     Column("retried_by", Text),
     Column("told_obstacles", JSON, nullable=False, default=[]),
     Column("told_stuck", Boolean, nullable=False, default=False),
+    Column("edits", JSON, nullable=False, default=[]),
     UniqueConstraint("requester", "idempotency_key"),
     CheckConstraint("(status = 'pending') = (closed_at IS NULL)", name="closed"),
     Index("ix_asks_status", "status", "seq"),

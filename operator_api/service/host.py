@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import Column
 
+from gateway.asks import obstacles
 from gateway.config import Config
 from gateway.delivery import outbox
 from gateway.store import Store, Tx, blobs, tables
@@ -82,6 +83,8 @@ async def hosting(
     channels = Channels(app, reloader)
     await store.read(app.tally.start)
     await store.write(config_changes.record_unseen, app.config)
+    if serving:
+        await store.write(obstacles.follow_unseen, app.config.directory)
     address = server.listen if serving and not only_run else "127.0.0.1:0"
     async with watching_the_store(app) as stopping, listening(app, address, channels.receive) as url:
         services = (app.config, store, app.asks, app.queue, app.ledger, app.progress)

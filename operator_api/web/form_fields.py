@@ -23,6 +23,12 @@ def values(ask: Ask, posted: Mapping[str, str]) -> dict[str, str] | list[str]:
     return [*ticked, *filter(None, [posted.get("text", "").strip()])]
 
 
+def is_begun(ask: Ask, posted: Mapping[str, str]) -> bool:
+    fields = ask.fields.properties if ask.fields else {}
+    changed = (posted.get(PREFIX + name, initial(each)) != initial(each) for name, each in fields.items())
+    return any(changed) or any(name.startswith("option-") for name in posted)
+
+
 def of_form(form: Form, posted: Mapping[str, str]) -> dict[str, str]:
     return {name: _value(field, posted.get(PREFIX + name, "")) for name, field in form.properties.items()}
 

@@ -60,6 +60,8 @@ _templates.filters.update(
 _templates.globals.update(
     argument_fields=edits.fields,
     background=background,
+    changed_arguments=edits.changed,
+    done_words=wording.DONE,
     decided=wording.DECIDED,
     field_prefix=form_fields.PREFIX,
     grant_words=GRANT_WORDS,

@@ -8,8 +8,9 @@ from gateway.asks import waiting
 from gateway.asks.grants import Grant, GrantQuery
 from gateway.asks.queries import deputies
 from gateway.asks.service import Asks
+from gateway.config import Config
 from gateway.model.asks import Ask, AskQuery
-from gateway.model.people import Actor, Directory
+from gateway.model.people import Actor
 from gateway.model.votes import Voters
 from gateway.store import Tx
 from gateway.store.tables import asks, decisions, grants
@@ -18,6 +19,7 @@ from gateway.util.fields import Page
 from gateway.util.ids import canonical
 from gateway.util.text import clip
 from scheduler.jobs.access import operators_of
+from scheduler.jobs.grant_checks import GrantChecks
 from scheduler.state import visibility
 from scheduler.state.tables import jobs
 
@@ -25,8 +27,9 @@ from scheduler.state.tables import jobs
 class AskAccess:
     """With `requester`, here as in `Asks`, other requesters' asks do not exist."""
 
-    def __init__(self, directory: Directory, asks: Asks) -> None:
-        self._directory = directory
+    def __init__(self, config: Config, asks: Asks) -> None:
+        self._config = config
+        self._directory = config.directory
         self._asks = asks
 
     def get(self, tx: Tx, ask_id: str, actor: Actor, requester: str | None = None) -> Ask:
@@ -58,10 +61,12 @@ class AskAccess:
         return self._asks.cancel(tx, ask.id, actor)
 
     def grants(self, tx: Tx, query: GrantQuery, actor: Actor) -> Page[Grant]:
-        return self._asks.grants.page(tx, query, self._grants_seen_by(tx, actor))
+        page = self._asks.grants.page(tx, query, self._grants_seen_by(tx, actor))
+        return page.model_copy(update={"items": tx.each(page.items, GrantChecks(tx, self._config).checked)})
 
-    def active_grants(self, tx: Tx, actor: Actor) -> list[Grant]:
-        return self._asks.grants.active(tx, self._grants_seen_by(tx, actor))
+    def unended_grants(self, tx: Tx, actor: Actor) -> list[Grant]:
+        found = self._asks.grants.unended(tx, self._grants_seen_by(tx, actor))
+        return tx.each(found, GrantChecks(tx, self._config).checked)
 
     def revoke(self, tx: Tx, grant_id: str, actor: Actor) -> Grant:
         grant = self._asks.grants.get(tx, grant_id, self._grants_seen_by(tx, actor))

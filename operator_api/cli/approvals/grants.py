@@ -44,4 +44,10 @@ def revoke(
 def _row(grant: Grant) -> tuple[object, ...]:
     allows = one_line(grant.body, 80) if grant.scope == "job" else grant.covers
     holder = grant.source if grant.scope == "job" else grant.run_id
-    return grant.id, holder, allows, listed(grant.givers), grant.uses, grant.reason or grant.expires_at
+    return grant.id, holder, allows, listed(grant.givers), grant.uses, _until(grant)
+
+
+def _until(grant: Grant) -> object:
+    if grant.reason:
+        return f"not in force: {grant.reason}"
+    return f"{grant.ends_with_run} ends" if grant.ends_with_run else grant.expires_at

@@ -10,13 +10,13 @@ routes = Routes()
 
 
 @routes.page("/inbox/grants")
-def active_grants(tx: Tx, visit: Visit) -> web.Response:
+def standing_grants(tx: Tx, visit: Visit) -> web.Response:
     access, actor = visit.app.ask_access, visit.actor
-    grants = [(each, access.may_revoke(tx, actor, each)) for each in access.active_grants(tx, actor)]
+    grants = [(each, access.may_revoke(tx, actor, each)) for each in access.unended_grants(tx, actor)]
     return render(tx, visit, "grants.html", grants=grants, live=visit.url("grants"))
 
 
-@routes.action("/inbox/grants/{id}/revoke", active_grants)
+@routes.action("/inbox/grants/{id}/revoke", standing_grants)
 def revoke(tx: Tx, visit: Visit) -> web.Response:
     visit.app.ask_access.revoke(tx, visit["id"], visit.actor)
     return redirect(visit.url("grants", done="revoked"))

@@ -1,5 +1,7 @@
 """The page to which a person's message links. It gives that one ask, and no session."""
 
+from dataclasses import replace
+
 from aiohttp import web
 
 from gateway.delivery import links
@@ -15,10 +17,12 @@ routes = Routes()
 
 
 @routes.page("/a/{secret}", public=True)
-def linked_ask(tx: Tx, visit: Visit) -> web.Response:
+def linked_ask(tx: Tx, visit: Visit, kept_after: str | None = None) -> web.Response:
     ask, actor = _held(tx, visit)
     live, previews = visit.url(visit["secret"], root="a"), files.previews(tx, ask)
-    return render(tx, visit, "ask.html", ask=ask, actor=actor, live=live, previews=previews)
+    return render(
+        tx, visit, "ask.html", ask=ask, actor=actor, live=live, previews=previews, kept_after=kept_after
+    )
 
 
 @routes.file("/a/{secret}/files/{file}", public=True)
@@ -40,8 +44,10 @@ def decide(tx: Tx, visit: Visit) -> web.Response:
     shown = latest
     while shown.id != visit.form.get("ask") and shown.replaces:
         shown = visit.app.asks.get(tx, shown.replaces)
-    _, done = deciding.carry_out(tx, visit.app.asks, shown.id, actor, visit.form)
-    return redirect(visit.url(visit["secret"], root="a", done=done))
+    done = deciding.carry_out(tx, visit.app.asks, shown.id, actor, visit.form)
+    if done.unsent:
+        return linked_ask(tx, replace(visit, form=done.unsent), kept_after=done.key)
+    return redirect(visit.url(visit["secret"], root="a", done=done.key))
 
 
 def _held(tx: Tx, visit: Visit) -> tuple[Ask, Actor]:

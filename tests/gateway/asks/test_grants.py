@@ -1,9 +1,12 @@
 """A yes that also holds for later tool calls."""
 
+from pathlib import Path
+
 import aiohttp
 import pytest
 
 from gateway.asks.grants import GrantQuery
+from gateway.model.people import OPERATOR
 from gateway.util.errors import Invalid
 from scheduler.replay import tool_approvals
 from scheduler.replay.tool_approvals import ToolCall
@@ -143,6 +146,34 @@ def test_it_ends_when_the_task_file_changes(tree, model):
     (tree.path / "task.md").write_text("Delete the logs.")
     agent.next_run()
     assert (agent.may(), grants(tree)[0].reason) == (False, "the job changed")
+
+
+def listed(tree):
+    return tree.read(tree.app.ask_access.grants, GrantQuery(), OPERATOR).items
+
+
+@pytest.mark.parametrize("change", [lambda file: file.write_text("Delete the logs."), Path.unlink])
+def test_after_a_change_to_the_task_file_it_is_listed_as_in_force_only_for_the_open_run(tree, model, change):
+    tree.configure(agent_table(model))
+    (task := tree.path / "task.md").write_text("Count the logs.")
+    agent = Agent(tree, file="task.md").given("job")
+    assert [(each.active, each.ends_with_run) for each in listed(tree)] == [(True, None)]
+    change(task)
+    assert [(each.active, each.ends_with_run) for each in listed(tree)] == [(True, agent.lease.run_id)]
+    assert agent.may()
+    agent.end_run()
+    assert [(each.active, "task file" in each.reason) for each in listed(tree)] == [(False, True)]
+
+
+def test_the_command_line_says_when_a_grant_ends_and_that_one_is_not_in_force(real_tree, cli, model):
+    real_tree.configure(agent_table(model))
+    (task := real_tree.path / "task.md").write_text("Count the logs.")
+    Agent(real_tree, file="task.md").given("job").end_run()
+    run_id = Agent(real_tree, "other").given("run").lease.run_id
+    assert "not in force" not in cli("grants", "list").out
+    task.write_text("Delete the logs.")
+    shown = cli("grants", "list").out
+    assert f"{run_id} ends" in shown and "not in force: the job's task file" in shown
 
 
 def test_a_new_job_of_the_same_name_does_not_inherit_it(tree):

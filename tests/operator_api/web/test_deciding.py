@@ -83,7 +83,7 @@ async def test_an_edit_is_checked_at_once_and_changes_only_what_was_changed(tree
         ("Approve as edited", "{", "not valid JSON"),
         ("Approve as edited", '"3"', "does not fit"),
         ("Approve as edited", "2.5", "whole number"),
-        ("Approve", "3", "approves the original"),
+        ("Approve", "3", "is for the original"),
     ):
         page = await ana.press(page, button, {"argument-0": typed}, expect=422)
         assert reason in page.text and page.form_with(button).fields["argument-0"] == typed

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 
 from gateway.model import wording
-from gateway.model.asks import Ask
+from gateway.model.asks import Ask, Decision
 from gateway.model.headlines import headline
 from gateway.util.text import in_bytes
 from operator_api.cli.common.output import print_fields, print_section, print_table, status
 
 _ASK_COLUMNS = ("ID", "Kind", "Status", "From", "Title")
+_DECISION_COLUMNS = ("Person", "Channel", "Decision", "At", "Comment")
 
 
 def print_asks(shown: Sequence[Ask]) -> None:
@@ -68,13 +69,21 @@ def print_ask(shown: Ask) -> None:
             f"the agent of {each.person}" if each.role == "agent" else each.person,
             each.channel,
             each.at,
-            each.text,
+            each.text if position >= shown.comments_before_edit else f"(before the edit) {each.text}",
         )
-        for each in shown.comments
+        for position, each in enumerate(shown.comments)
     ]
     print_section("Comments", ("From", "Channel", "At", "Text"), comments)
-    decisions = [(str(each.vote), each.via, each.decision, each.at, each.comment) for each in shown.decisions]
-    print_section("Decisions", ("Person", "Channel", "Decision", "At", "Comment"), decisions)
+    edits = [
+        (each.person, each.channel, each.at, name, hunks)
+        for each in shown.edits
+        for name, hunks in each.changes.items()
+    ]
+    print_section("Edits", ("Person", "Channel", "At", "Argument", "Change"), edits)
+    earlier = [_decision(each) for edit in shown.edits for each in edit.decisions]
+    print_section("Votes before an edit, which no longer count", _DECISION_COLUMNS, earlier)
+    decisions = [_decision(each, is_void=shown.is_void(each)) for each in shown.decisions_since_edit]
+    print_section("Decisions", _DECISION_COLUMNS, decisions)
     deliveries = [
         (
             f"{each.channel}:{each.address}",
@@ -87,6 +96,16 @@ def print_ask(shown: Ask) -> None:
         for each in shown.deliveries
     ]
     print_section("Deliveries", ("To", "Person", "Shows", "Status", "Attempts", "Error"), deliveries)
+
+
+def _decision(given: Decision, *, is_void: bool = False) -> tuple[object, ...]:
+    return (
+        str(given.vote),
+        given.via,
+        given.decision + " (no longer counts)" * is_void,
+        given.at,
+        given.comment,
+    )
 
 
 def _votes(shown: Ask) -> str:

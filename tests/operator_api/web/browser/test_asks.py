@@ -95,3 +95,44 @@ async def test_a_half_filled_form_survives_a_comment_and_is_sent_with_its_types(
     assert (await real_tree.closed(form)).values == {"replicas": 4, "region": "us"}
     await button(card(page, several), "Send answer").click()
     assert (await real_tree.closed(several)).values == ["e2e"]
+
+
+async def test_no_button_drops_what_is_typed_or_chosen_elsewhere_on_the_card(real_tree, inbox):
+    page = await inbox(**PHONE)
+    fields = {"region": {"enum": ["eu", "us"]}, "note": {"type": "string"}, "owner": {"type": "string"}}
+    ask = real_tree.open_ask(
+        "Scale?", "question", form={"properties": fields, "required": ["owner"]}, timeout="1h"
+    )
+    await page.get_by_label("region").select_option(label="us")
+    await page.get_by_label("note").fill("Slowly")
+    await page.get_by_text("Ask back", exact=True).click()
+    question = page.get_by_label("A question or remark")
+    await question.fill("Who owns it?")
+    await page.get_by_text("Extend the deadline").click()
+    await button(page, "+1 hour").click()
+    await expect(card(page, ask)).to_contain_text("extended by ana")
+    await expect(question).to_have_value("Who owns it?")
+    await question.press("Control+Enter")
+    await expect(page.get_by_role("list", name="Comments")).to_contain_text("Who owns it?")
+    await expect(question).to_have_value("")
+    await page.get_by_label("owner").fill("ben")
+    await button(page, "Send answer").click()
+    assert (await real_tree.closed(ask)).values == {"region": "us", "note": "Slowly", "owner": "ben"}
+
+    choice = real_tree.open_ask("Where?", "question", options=["eu", "us"], allow_other=True)
+    await page.get_by_label("Or your own answer").fill("asia")
+    await button(page, "eu").click()
+    await expect(page.get_by_role("alert")).to_contain_text("you have typed an answer")
+    await button(card(page, choice), "Send answer").click()
+    assert (await real_tree.closed(choice)).answer == "asia"
+
+
+async def test_a_list_left_open_goes_on_showing_new_cards(real_tree, inbox):
+    page = await inbox()
+    await page.goto(f"{real_tree.url}/inbox?limit=2")
+    for number in range(5):
+        ask = real_tree.open_ask(f"Number {number}?")
+        await expect(button(card(page, ask), "Approve")).to_be_visible()
+        real_tree.respond(ask, "ben", decision="approve")
+    await expect(card(page, ask)).to_contain_text("Approved by ben")
+    await expect(page.locator("article")).to_have_count(2)
