@@ -10,6 +10,7 @@ from gateway.model.people import OPERATOR
 from gateway.store.tables import deliveries
 from operator_api.runtime import channel_reports
 from tests.connectors.test_files import ask_with, bounce
+from tests.fakes.slack import Refused as SlackRefused
 from tests.fakes.telegram import Refused, rate_limit
 from tests.fakes.webhook import FakeEndpoint
 from tests.support import mail
@@ -57,12 +58,14 @@ async def test_a_failure_outlasts_the_success_of_others_and_its_own_delivery(tre
     assert ("bot was blocked" in ben.problem, ben.since) == (True, START)
 
 
+@pytest.mark.thorough
 async def test_it_ends_when_a_message_gets_through(tree, telegram, blocked):
     telegram.blocked.clear()
     await try_out(tree, "ben")
     assert (states(tree)["ben"], destinations(tree)["ben"].problem) == ("working", None)
 
 
+@pytest.mark.thorough
 async def test_it_ends_when_the_bot_is_unblocked_with_nothing_to_send(tree, telegram, blocked):
     tree.write(lambda tx: tx.delete(deliveries))
     telegram.unblock(BEN)
@@ -85,11 +88,24 @@ async def test_an_account_that_has_left_the_config_is_not_reported(tree, blocked
         (Refused(400, "Bad Request: not enough rights to send text messages to the chat"), "failing"),
     ],
 )
+@pytest.mark.thorough
 async def test_the_fault_of_one_message_is_not_the_destinations(tree, telegram, refusal, status):
     tree.configure(telegram_table(telegram), ONLY_ANA)
     await tree.start()
     ask = await tried(tree, tree.open_ask())
     telegram.faults["editMessageText"].append(refusal)
+    tree.respond(ask, decision="approve")
+    await tried(tree, ask, 2)
+    assert states(tree)["ana"] == status
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("error", "status"), [("message_not_found", "working"), ("is_archived", "failing")])
+async def test_slack_too_tells_the_message_from_the_place(tree, slack, error, status):
+    tree.configure(slack.table(), ONLY_ANA)
+    await tree.start()
+    ask = await tried(tree, tree.open_ask())
+    slack.faults["chat.update"].append(SlackRefused(error))
     tree.respond(ask, decision="approve")
     await tried(tree, ask, 2)
     assert states(tree)["ana"] == status
@@ -107,6 +123,7 @@ async def test_each_webhook_has_its_own_state(tree, endpoint):
         await until(lambda: states(tree)["ops"] == "working")
 
 
+@pytest.mark.thorough
 async def test_an_endpoint_that_keeps_asking_for_a_wait_fails(tree, endpoint):
     tree.configure(endpoint.table())
     endpoint.responses += [web.Response(status=503, headers={"Retry-After": "1"}) for _ in range(3)]
