@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import cycle, history, parked, python_client, start_up, whole_path
+from benchmarks import cycle, history, pages, parked, python_client, start_up, whole_path
 from benchmarks.engines.driver import Unsound
 from benchmarks.programs import PEERS
 
@@ -23,6 +23,7 @@ _MEASURES = {
     "whole-path": whole_path.measure,
     "parked": parked.measure,
     "history": history.measure,
+    "pages": pages.measure,
 }
 _WITH_PEERS = {"cycle", "start-up"}
 

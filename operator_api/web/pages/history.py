@@ -31,7 +31,7 @@ def closed_asks(tx: Tx, visit: Visit) -> web.Response:
     seen = visit.app.ask_access.seen_by(tx, visit.actor)
     page = visit.app.asks.page(tx, query, None, seen, asks.c.status != "pending")
     finder, has_audit = Finder(visit, "history", query), _why_no_audit(tx, visit) is None
-    return render(tx, visit, "history.html", page=page, has_audit=has_audit, finder=finder, live=finder.here)
+    return render(tx, visit, "history.html", page=page, has_audit=has_audit, finder=finder, **_live(finder))
 
 
 @routes.page("/inbox/audit")
@@ -41,7 +41,12 @@ def audit(tx: Tx, visit: Visit) -> web.Response:
     query = visit.query(_AuditQuery)
     page = audit_records.newest_first(tx, query, visit.app.config.scheduler.timezone)
     finder = Finder(visit, "audit", query)
-    return render(tx, visit, "audit.html", page=page, finder=finder, live=finder.here)
+    return render(tx, visit, "audit.html", page=page, finder=finder, **_live(finder))
+
+
+def _live(finder: Finder) -> dict[str, str]:
+    """A search may read the whole history, which is too much to repeat at every change."""
+    return {} if "search" in finder.filters else {"live": finder.here}
 
 
 def _why_no_audit(tx: Tx, visit: Visit) -> str | None:

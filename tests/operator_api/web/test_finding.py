@@ -1,6 +1,7 @@
 """Finding jobs, runs, closed asks and audit records, with no JavaScript."""
 
 import html
+import json
 import re
 from urllib.parse import urlencode
 
@@ -109,7 +110,7 @@ async def test_filters_and_search_survive_paging(tree, visitor):
         ("history?status=rejected", "Older", "db-1"),
     ):
         page = await ana.open(link(await ana.open(f"/inbox/{query}&search=db&limit=2"), onward))
-        for shown in (page, await ana.open(page.live)):
+        for shown in (page, await ana.open(page.live or page.path)):
             assert set(re.findall(r"db-\d|web", shown.text)) == {last}, query
     assert rows(await ana.open("/inbox/jobs?status=failing&limit=3&page=99")) == ["web"]
 
@@ -145,6 +146,7 @@ async def test_closed_asks_and_the_audit_are_searched(tree, visitor):
     audit = await searched(ana, link(history, "Audit"), "refund?")
     assert re.search("rejected Refund.*Too late.*ben, cli.*created Refund", audit.text)
     assert len(rows(audit, "record-")) == 2
+    assert history.live and not audit.live
 
 
 @pytest.mark.thorough
@@ -239,3 +241,15 @@ def test_the_command_line_finds_the_same(mixed, cli):
     assert "'failing', 'waiting' or 'paused'" in cli("jobs", "list", "--status", "odd", expect=2).err
     found = cli("asks", "list", "--search", "switch ON").out
     assert mixed.job("x-proposed").proposal_ask in found and "w-asks" not in found
+
+
+@pytest.mark.thorough
+async def test_the_api_finds_the_same(mixed, visitor):
+    ana, headers = await visitor(), {"Authorization": f"Bearer {mixed.token('read')}"}
+    for path, field, expected in (
+        ("jobs?status=failing&search=Z", "name", "z-failed"),
+        ("asks?status=pending&search=switch+ON", "source", "job x-proposed"),
+        ("audit?search=a-paused+job.paused", "subject", "job a-paused"),
+    ):
+        page = json.loads((await ana.open(f"/v1/{path}", headers=headers)).source)
+        assert [item[field] for item in page["items"]] == [expected]
