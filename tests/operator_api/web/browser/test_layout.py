@@ -38,7 +38,7 @@ def addresses(tree, telegram):
 async def faults(page):
     axe = os.environ.get("AXE_CORE")
     assert axe, "$AXE_CORE must name axe.min.js; `make test-browser` installs it"
-    await page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    await page.evaluate("document.querySelectorAll('main details').forEach((each) => each.open = true)")
     await page.evaluate(Path(axe).read_text())
     too_wide = await page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]
     return await page.evaluate(VIOLATIONS) + ["It scrolls sideways"] * too_wide
