@@ -1,6 +1,6 @@
 """What happened in a run, in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,6 +10,7 @@ from pydantic_core import from_json
 from gateway.model import arguments
 from gateway.model.asks import GRANT_WORDS, Ask
 from gateway.model.forms import as_text
+from gateway.model.headlines import headline
 from gateway.util.durations import format_duration
 from gateway.util.errors import Invalid
 from gateway.util.text import listed, one_line, plural, program_output, sentence
@@ -46,6 +47,9 @@ class Moment:
     steps: list[str] | None = None
     """For a step or for output: whose output belongs here. Empty for the script's own."""
     output: list[Entry] = field(default_factory=list)
+    call: int | None = None
+    """For a tool call: the number of its entry."""
+    inner: list["Moment"] = field(default_factory=list)
 
 
 def _opening(run: Run) -> str:
@@ -58,22 +62,42 @@ def _opening(run: Run) -> str:
 
 
 def moments(
-    run: Run, entries: Sequence[Entry], asks: Sequence[Ask], retry: Run | None = None
+    run: Run,
+    entries: Sequence[Entry],
+    asks: Sequence[Ask],
+    retry: Run | None = None,
+    calls: Mapping[int, Moment] = {},
 ) -> list[Moment]:
     has_tool_calls = any(entry.kind == "tool_call" for entry in entries)
     found = [  # Of two at one instant, the earlier here comes first.
         Moment(run.created_at, _opening(run), run_id=run.retry_of or (run.after.run if run.after else None)),
-        *(moment for ask in asks if ask.created_at == run.created_at for moment in _ask(ask)),
+        *(moment for ask in asks if ask.created_at == run.created_at for moment in of_ask(ask)),
         *_attempts(run),
         *([] if has_tool_calls else _steps(run)),  # An agent's steps are its tool calls.
-        *_entries(entries),
-        *_of_the_script(entries),
-        *(moment for ask in asks if ask.created_at != run.created_at for moment in _ask(ask)),
+        *of_entries(entries, calls),
+        *(moment for ask in asks if ask.created_at != run.created_at for moment in of_ask(ask)),
         *_endings(run),
     ]
     if retry:
         found.append(Moment(retry.created_at, f"Retried by {retry.started_by}", run_id=retry.id))
-    return _thinned(_with_output_joined(sorted(found, key=lambda moment: moment.at)))
+    return _thinned(in_order(found))
+
+
+def in_order(found: list[Moment]) -> list[Moment]:
+    return _with_output_joined(sorted(found, key=lambda moment: moment.at))
+
+
+def with_output(found: Sequence[Moment]) -> Iterator[Moment]:
+    """Those inside others too."""
+    for moment in found:
+        if moment.output:
+            yield moment
+        yield from with_output(moment.inner)
+
+
+def of_entries(entries: Sequence[Entry], calls: Mapping[int, Moment]) -> list[Moment]:
+    """`calls` take the places of the entries with their numbers."""
+    return [*_entries(entries, calls), *_of_the_script(entries)]
 
 
 def _with_output_joined(found: list[Moment]) -> list[Moment]:
@@ -139,19 +163,23 @@ def _of_the_script(entries: Sequence[Entry]) -> Iterator[Moment]:
             yield Moment(entry.at, title, steps=steps, output=[entry])
 
 
-def _entries(entries: Sequence[Entry]) -> Iterator[Moment]:
+def _entries(entries: Sequence[Entry], calls: Mapping[int, Moment]) -> Iterator[Moment]:
     for entry in entries:
         # An ask has its own record of comments, which says who wrote them.
         if entry.kind not in _ENTRY_TITLES or (entry.kind in ("user", "text") and "ask" in entry.detail):
             continue
         title = f"{_ENTRY_TITLES[entry.kind]} {entry.detail.get('tool') or ''}".strip()
-        text = program_output(entry.text)
-        if entry.kind == "tool_call":
-            text = _readable(text)
         aside = "sub-agent" if entry.agent else entry.detail.get("phase")
-        if len(text) > _LONGEST_TEXT:
-            text = f"[`sayso runs logs {entry.run_id}` shows what came before]\n{text[-_LONGEST_TEXT:]}"
-        yield Moment(entry.at, title, aside=aside, text=text)
+        yield calls.get(entry.seq) or Moment(entry.at, title, aside=aside, text=text_of(entry))
+
+
+def text_of(entry: Entry) -> str:
+    text = program_output(entry.text)
+    if entry.kind == "tool_call":
+        text = _readable(text)
+    if len(text) > _LONGEST_TEXT:
+        return f"[… the download has what came before …]\n{text[-_LONGEST_TEXT:]}"
+    return text
 
 
 def _readable(call: str) -> str:
@@ -162,9 +190,9 @@ def _readable(call: str) -> str:
     return call
 
 
-def _ask(ask: Ask) -> Iterator[Moment]:
+def of_ask(ask: Ask) -> Iterator[Moment]:
     files = f"with {listed([each.name for each in ask.attachments])}" if ask.attachments else None
-    yield Moment(ask.created_at, f"Asked: {ask.title}", "pending", files, ask_id=ask.id)
+    yield Moment(ask.created_at, f"Asked: {headline(ask, 200)}", "pending", files, ask_id=ask.id)
     yield from _discussion(ask)
     for vote in ask.decisions:
         status = DECIDED[vote.decision]

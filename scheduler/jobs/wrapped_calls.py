@@ -17,12 +17,13 @@ from gateway.store import Tx
 from gateway.store.blobs import Sha256
 from gateway.store.tables import asks
 from gateway.util.fields import SHALLOW, Duration, Filled, Input, JsonObject, Name, Text, View
-from gateway.util.text import one_line
+from gateway.util.text import listed, one_line
 from scheduler.replay.lease import Lease
 from scheduler.replay.ledger import Ledger
 from scheduler.replay.purpose import Purpose
 from scheduler.replay.script_history import FOR_WRAPPED_CALL
 from scheduler.replay.tool_approvals import job_holder
+from scheduler.state import sessions
 from scheduler.state.tables import run_asks
 
 
@@ -101,6 +102,10 @@ class Gate:
         )
         # What people have said about this very call stands, whatever has been granted since.
         if is_new and (grant := self.asks.grants.use(tx, [offer])):
+            words = f"allowed by a grant from {listed(grant.approved_by)}"
+            sessions.append(
+                tx, lease.session, lease.run_id, "permission", words, tool=self.call.tool, grant=grant.id
+            )
             return Clearance(grant=grant)
         request = self.request.model_copy(update={"offers": {"job": offer}, "task": purpose.task})
         ask = self.ledger.ask(tx, lease, key, request, self.call.step)

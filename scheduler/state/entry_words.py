@@ -4,13 +4,17 @@ import re
 
 from scheduler.state.sessions import Entry
 
-ENDINGS = {"failed": "failed", "not_run": "never ran"}
+_ENDINGS = {"failed": "failed", "not_run": "never ran"}
+
+
+def tool(entry: Entry) -> str:
+    """The model chose this name."""
+    return re.sub(r"[^\w.-]", "?", str(entry.detail.get("tool") or "")[:200])
 
 
 def label(entry: Entry) -> str:
-    tool = re.sub(r"[^\w.-]", "?", str(entry.detail.get("tool") or ""))  # The model chose this name.
-    what = " ".join(filter(None, (entry.agent and "sub-agent", entry.kind.replace("_", " "), tool)))
-    return ", ".join(filter(None, (what, ENDINGS.get(entry.detail.get("ending", "")))))
+    what = " ".join(filter(None, (entry.agent and "sub-agent", entry.kind.replace("_", " "), tool(entry))))
+    return ", ".join(filter(None, (what, _ENDINGS.get(entry.detail.get("ending", "")))))
 
 
 def text(entry: Entry) -> str:

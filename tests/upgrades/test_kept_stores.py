@@ -54,6 +54,7 @@ async def test_every_parked_run_resumes_months_later_and_repeats_nothing(kept, m
         kept.respond(asked[kept.run(job).id], **response)
         await kept.run_is("verified", job)
         assert model.results() == results
+        assert [each.text for each in kept.entries(job, "tool_result")] == results
     for job in (*RESPONSES, "backoff", "held"):
         await kept.run_is("verified", job)
 

@@ -7,10 +7,11 @@ from sqlalchemy import select
 
 from gateway.store import Tx
 from operator_api.responses.downloads import download_text
-from operator_api.web import excerpts, timeline
+from operator_api.web import call_moments, excerpts, timeline, tool_calls
 from operator_api.web.rendering import render
 from operator_api.web.routing import Routes, Visit, redirect
 from scheduler.jobs.retries import later_success
+from scheduler.replay import calls
 from scheduler.state import logs, queries, sessions
 from scheduler.state.queries import Reader
 from scheduler.state.tables import jobs, runs
@@ -26,7 +27,9 @@ def one_run(tx: Tx, visit: Visit) -> web.Response:
     asks = visit.app.asks.of_run(tx, run.id)
     later = queries.can_be_retried(run) and later_success(tx, row)
     retry = queries.get_run(tx, run.retried_as) if run.retried_as else None
-    moments = timeline.moments(run, entries, asks, retry)
+    record = tool_calls.gather(entries, asks, calls.of_asks(tx, run.id))
+    moments = timeline.moments(run, record.entries, record.asks, retry, call_moments.of(run, record))
+    outputs = {moment.output[0].seq: moment.output for moment in timeline.with_output(moments)}
     has_failed = run.status == "failed"
     return render(
         tx,
@@ -43,7 +46,7 @@ def one_run(tx: Tx, visit: Visit) -> web.Response:
         ending=has_failed and excerpts.last_words(run, entries, secrets),
         has_log=bool(entries),
         moments=moments,
-        outputs=excerpts.of_each([moment.output for moment in moments], secrets),
+        outputs=dict(zip(outputs, excerpts.of_each(list(outputs.values()), secrets), strict=True)),
         worked=sum(attempt.worked for attempt in run.history),
         waited=timeline.seconds_waited(asks, tx.now),
         live=visit.url("runs", run.id),

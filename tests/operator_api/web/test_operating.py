@@ -77,7 +77,7 @@ async def test_a_grant_is_given_used_shown_in_the_timeline_and_revoked(tree, vis
     tree.advance(60)
     await ana.press(await ana.open(), "Always allow")
     run = await tree.run_is("verified")
-    story = r"command: echo hello.*ana approved always, for this job.*Result of run_command.*Greeted twice"
+    story = r"echo hello.*ana approved always, for this job.*Allowed by a grant from ana.*Greeted twice"
     assert re.search(story, (await ana.open(f"/inbox/runs/{run.id}")).text)
     grants = await ana.open("/inbox/grants")
     assert re.search("echo hello.*Given by ana.*Used 1 time", grants.text)

@@ -85,6 +85,7 @@ async def test_a_grant_covers_the_same_call_of_the_same_server_only(tree, turn):
             async with bare_host(tree.url, token, tree.path, **other) as another:
                 await another.is_stopped("close", ticket=7)
     assert (len(calls(tree)), tree.event_types("grant.used")) == (3, ["grant.used"] * 2)
+    assert [each.text for each in tree.entries("job", "permission")] == ["allowed by a grant from ana"] * 2
 
 
 async def test_a_step_that_met_an_open_ask_runs_again_and_a_finished_one_does_not(tree):
