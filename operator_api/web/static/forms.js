@@ -3,7 +3,7 @@
 
 import { follow } from "./live.js";
 import { request } from "./requests.js";
-import { buttons, rearrange, settle } from "./settling.js";
+import { rearrange, settle } from "./settling.js";
 
 const NO_ANSWER = "Sayso did not answer, so this may not have arrived. Trying again will not do it twice.";
 
@@ -51,7 +51,7 @@ function conclude(attempt, reply) {
 }
 
 function succeed({ form, fields, card }, { address, page, ok }) {
-  buttons().forEach(settle);
+  settle(document.body);
   form.removeAttribute("data-unsure");
   if (!ok || address.pathname !== location.pathname) {
     // The next page may be slow to come, and until then a tap is still a repeat.

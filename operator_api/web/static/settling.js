@@ -3,12 +3,8 @@
 
 const SETTLE_MS = 700;
 
-export function buttons(within = document) {
-  return [...within.querySelectorAll("button, .button")];
-}
-
-export function settle(button) {
-  button.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS);
+export function settle(element) {
+  element.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS);
 }
 
 // Makes a change to the page, and settles each button that it has moved or renamed.
@@ -16,6 +12,10 @@ export function rearrange(change) {
   const before = new Map(buttons().map((button) => [button, look(button)]));
   change();
   for (const button of buttons()) if (before.get(button) !== look(button)) settle(button);
+}
+
+function buttons() {
+  return [...document.querySelectorAll("button, .button")];
 }
 
 function look(button) {

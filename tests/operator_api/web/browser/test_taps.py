@@ -26,6 +26,13 @@ _AIM = """button => {
 }"""
 
 
+async def aim_at(target):
+    await target.evaluate(_AIM)
+    await target.click(trial=True)
+    box = await target.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 class Thumb:
     def __init__(self, page, proxy, gap, is_slow):
         self.page, self.proxy, self.gap, self.is_slow = page, proxy, gap, is_slow
@@ -35,10 +42,7 @@ class Thumb:
 
     async def tap_twice(self, target, then_see):
         """On one spot, whatever is there the second time."""
-        await target.evaluate(_AIM)
-        await target.click(trial=True)
-        box = await target.bounding_box()
-        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        spot = await aim_at(target)
         if self.is_slow:
             self.proxy.hold("reply")
         first = asyncio.create_task(self.page.mouse.click(*spot))
@@ -109,3 +113,27 @@ async def test_each_button_acts_once(telegram, real_tree, new_page, has_script, 
     assert tree.event_types("channel.tested") == ["channel.tested"]
     assert tree.event_types("person.") == ["person.away"]
     assert tree.write(sign_ins.end_all, "ana") == 1
+
+
+@pytest.mark.parametrize("has_script", [True, False], ids=["script", "no script"])
+async def test_what_comes_under_the_finger_takes_no_tap_at_first(real_tree, inbox, has_script):
+    """With animations stopped, so that a slow machine cannot pass by finishing after the second tap."""
+    first, second = real_tree.open_ask("First?"), real_tree.open_ask("Second?")
+    page = await inbox(java_script_enabled=has_script, **PHONE)
+    await button(card(page, second), "Approve").click(trial=True)
+    devtools = await page.context.new_cdp_session(page)
+    await devtools.send("Animation.enable")
+    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+
+    def takes_taps(target):
+        return target.evaluate("target => getComputedStyle(target).pointerEvents !== 'none'")
+
+    real_tree.respond(first, "ben", decision="approve")
+    if not has_script:
+        await page.reload()
+        assert not await takes_taps(page.get_by_role("link", name="Second?"))
+    await expect(button(page, "Approve")).to_have_count(1)
+    assert not await takes_taps(button(page, "Approve"))
+    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    await button(page, "Approve").click()
+    assert (await real_tree.closed(second)).status == "approved"
