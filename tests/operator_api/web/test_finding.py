@@ -8,6 +8,8 @@ from urllib.parse import urlencode
 import pytest
 
 from scheduler.replay.lease import Failed
+from scheduler.state import job_search, queries
+from scheduler.state.job_search import JobQuery
 from tests.scheduler.stepping import DONE, claim, work
 
 MANUAL = {"manual": True}
@@ -71,6 +73,15 @@ async def test_trouble_comes_first_and_each_filter_has_its_count(mixed, visitor)
     assert found == [["y-retries", "z-failed"], ["w-asks", "x-proposed"], ["a-paused"]]
     failing = await searched(ana, link(page, "Failing"), "Z-")
     assert rows(failing) == ["z-failed"] and "All 1 Failing 1 Waiting 0" in failing.text
+
+
+def test_a_one_time_job_counts_as_paused_only_while_its_run_is_ahead(tree):
+    tree.add_job("over")
+    work(tree)
+    tree.add_job("ahead", {"at": "in 2h"})
+    tree.operate("disable", "ahead")
+    paused = tree.read(job_search.page, JobQuery(status="paused"), queries.ALL)
+    assert [job.name for job in paused.items] == ["ahead"]
 
 
 @pytest.mark.thorough
