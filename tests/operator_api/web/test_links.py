@@ -120,3 +120,15 @@ def test_a_code_that_no_phone_can_open_says_what_to_do(real_tree, cli, listen, p
     real_tree.configure(listen=listen, server=f'public_url = "{public_url}"' if public_url else "")
     said = cli("inbox", "ana", "--qr", *flags).err
     assert ("A phone cannot open" in said and advice in said) if advice else "phone" not in said
+
+
+async def test_a_link_shows_earlier_votes_and_keeps_a_draft_while_its_holder_asks_back(tree, linked):
+    ask, holder, path = linked
+    tree.respond(ask, decision="approve", comment="Harmless")
+    tree.respond(ask, "ben", decision="approve", arguments={"command": "rm x"})
+    typed = {"question": "Why?", "argument-0": "rm y"}
+    page = await holder.press(await holder.open(path), "Send comment", typed)
+    assert re.search(
+        r"ana approved via cli no longer counts.*Harmless.*ben edited.*-ls \+rm x.*Why", page.text
+    )
+    assert page.form_with("Approve").fields["argument-0"] == "rm y"

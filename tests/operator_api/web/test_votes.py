@@ -4,11 +4,13 @@ import re
 
 import pytest
 
+from tests.connectors.peers import TelegramPeer
 from tests.gateway.asks.team import policy
 from tests.gateway.asks.test_absences import PEOPLE, away
 from tests.gateway.asks.test_grants import Agent
 from tests.gateway.asks.test_groups import approve
 from tests.gateway.asks.test_stuck import AGAIN, EACH, GROUPS, WITHOUT_DEE
+from tests.support.waiting import until
 from tests.support.worktree import agent_table, person
 
 
@@ -84,3 +86,13 @@ async def test_grants_say_when_they_end_and_whether_they_are_in_force(tree, visi
     Agent(tree, "other").given("run")
     text = (await ana.open("/inbox/grants")).text
     assert "not in force" in text and "Ends with its run" in text and "Expires" not in text
+
+
+async def test_a_message_that_failed_is_shown_with_the_way_to_send_it_again(tree, visitor, telegram):
+    peer = TelegramPeer(telegram)
+    tree.configure(peer.table)
+    peer.refuse()
+    ask, ana = tree.open_ask(), await visitor("ana")
+    await until(lambda: tree.ask(ask).undelivered)
+    assert "No message about it has reached anyone" in (await ana.open()).text
+    assert "has the ask sent there again" in (await ana.open(f"/inbox/asks/{ask.id}")).text
