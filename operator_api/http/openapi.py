@@ -80,6 +80,8 @@ def _operation(route: Route, schemas: dict[tuple[Any, JsonSchemaMode], Json]) ->
     returned = route.types["return"]
     if route.media_type == BYTES:
         success = _content("The bytes.", {}, BYTES)
+    elif returned is web.StreamResponse and route.media_type:
+        success = _content("A text file.", {"type": "string"}, route.media_type)
     elif returned is web.StreamResponse:
         success = _content("Server-sent events.", {"type": "string"}, "text/event-stream")
     else:
