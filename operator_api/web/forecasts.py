@@ -2,15 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from urllib.parse import quote, urlencode
 
 from gateway.access.roles import Action
 from gateway.store import Tx
+from gateway.util.fields import PageQuery
 from operator_api.web.routing import Visit
 from scheduler.jobs import consequences
 from scheduler.jobs.effects import Effect
-
-_NOT_OF_THE_PAGE = ("done", "listed", "changed")
 
 
 @dataclass(frozen=True)
@@ -40,21 +38,14 @@ def of(tx: Tx, visit: Visit, action: Action, name: str) -> Forecast:
     return Forecast(jobs.foresee_run(tx, job, visit.actor))
 
 
-def address(visit: Visit, name: str, action: Action, listed: bool = False, changed: bool = False) -> str:
-    """It carries the cursor, search and filter of the page that the button is on."""
-    marks = {"listed": listed or "listed" in visit.request.query, "changed": changed}
-    return visit.url("jobs", name, action) + _query(visit, {mark: "1" for mark in marks if marks[mark]})
+def address(visit: Visit, name: str, action: Action, changed: bool = False) -> str:
+    """It carries the cursor of the page that the button is on."""
+    return visit.url("jobs", name, action, cursor=_cursor(visit), changed=1 if changed else None)
 
 
 def way_back(visit: Visit, name: str, done: str | None = None) -> str:
-    """Only the query comes from the request, so this can lead nowhere but to the list or the job."""
-    query = _query(visit, {"done": done} if done else {})
-    if "listed" in visit.request.query:
-        return f"{visit.url('jobs')}{query}#job-{quote(name)}"
-    return visit.url("jobs", name) + query
+    return visit.url("jobs", name, cursor=_cursor(visit), done=done)
 
 
-def _query(visit: Visit, more: dict[str, str]) -> str:
-    kept = [(name, value) for name, value in visit.request.query.items() if name not in _NOT_OF_THE_PAGE]
-    query = urlencode([*kept, *more.items()], errors="replace")
-    return query and f"?{query}"
+def _cursor(visit: Visit) -> int | None:
+    return visit.query(PageQuery).cursor

@@ -1,14 +1,13 @@
 """What the commands do, here or on a server. `target.py` says how to add to it."""
 
 from gateway.asks.grants import Grant, GrantQuery
-from gateway.delivery import health
-from gateway.delivery.health import ChannelHealth
 from gateway.model.asks import Ask, AskQuery
 from gateway.model.responses import CommentRequest, MoreTime, Response
 from gateway.store import Tx
 from gateway.util.fields import Page, PageQuery
 from operator_api.cli.common.target import Local, operation
-from operator_api.runtime import job_records
+from operator_api.runtime import channel_reports, job_records
+from operator_api.runtime.channel_reports import ChannelReport
 from operator_api.runtime.job_records import Memory, MemoryUpdate
 from operator_api.runtime.status import ServerInfo
 from scheduler.jobs.effects import StartedRun, SwitchedJob
@@ -184,8 +183,8 @@ def revoke_grant(tx: Tx, here: Local, id: str) -> Grant:
 
 
 @operation("GET", "/v1/channels")
-def list_channels(tx: Tx, here: Local) -> Page[ChannelHealth]:
-    return Page(items=health.overview(tx, here.app.config.channels, here.app.config.directory), next=None)
+def list_channels(tx: Tx, here: Local) -> Page[ChannelReport]:
+    return Page(items=channel_reports.of_all(tx, here.app.config), next=None)
 
 
 @operation("GET", "/v1/server")

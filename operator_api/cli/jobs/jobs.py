@@ -68,6 +68,8 @@ def status(
     for channel in target.call(operations.list_channels).items:
         if channel.problem:
             output.note(f"warning: {channel.name}: {channel.problem}")
+        for each in channel.failing:
+            output.note(f"warning: messages to {each.name} on {channel.name} fail: {each.problem}")
 
 
 @cli.command()

@@ -61,7 +61,8 @@ async def test_a_job_that_has_had_its_one_run_offers_no_resume(tree, visitor):
     assert "will use up the job's one run" in asked.text and tree.runs() == []
     assert "Started. This uses up" in (await ana.press(asked, "Run the job")).text
     await tree.run_is("verified")
-    assert not {"Pause", "Resume"} & set((await ana.open(JOB)).buttons)
+    spent = await ana.open(JOB)
+    assert "No further run" in spent.text and not {"Pause", "Resume"} & set(spent.buttons)
     assert "Nothing was changed. Nothing will run" in (await ana.press(stale, "Resume")).text
 
 
@@ -73,6 +74,16 @@ async def test_the_second_step_keeps_the_values_that_were_typed(tree, visitor):
     asked = await ana.press(form, "Run the job", {"field-tag": "v2"}, expect=409)
     assert "the jobs that follow it. deploy" in asked.text and tree.runs() == []
     await ana.press(asked, "Run the job")
+    assert tree.run().params == {"tag": "v2"}
+
+
+async def test_the_form_on_a_jobs_page_says_what_a_run_sets_off(tree, visitor):
+    tree.add_job(schedule={"manual": True}, params={"tag": {}}, require_approval=True)
+    tree.add_job("deploy", {"after": "job"})
+    ana = await visitor("ana")
+    page = await ana.open(JOB)
+    assert "the jobs that follow it. deploy" in page.text
+    await ana.press(page, "Run", {"field-tag": "v2"})
     assert tree.run().params == {"tag": "v2"}
 
 
@@ -93,9 +104,6 @@ async def test_an_action_returns_to_the_page_that_it_came_from(tree, visitor):
     asked = await ana.press(await ana.open(f"{JOB}?cursor=7"), "Pause")
     assert f"{JOB}?cursor=7" in asked.addresses
     assert (await ana.press(asked, "Pause the job")).path.startswith(f"{JOB}?cursor=7&done=")
-    listed = await ana.open(f"{JOB}/resume?listed=1&cursor=7&q=a%26b&root=elsewhere")
-    resumed = await ana.press(listed, "Resume the job", expect=303, allow_redirects=False)
-    assert resumed.headers["Location"] == "/inbox/jobs?cursor=7&q=a%26b&root=elsewhere&done=resumed#job-job"
 
 
 async def test_the_address_puts_no_words_on_the_page(tree, visitor):

@@ -26,6 +26,9 @@ def addresses(tree, telegram):
     samples = {
         "/inbox/asks/{id}": [ask.id for ask in tree.asks()[-2:]],
         "/inbox/jobs/{name}": ["release", "tidy-branches", "rotate-keys", "scale"],
+        "/inbox/jobs/{name}/run": ["scale"],
+        "/inbox/jobs/{name}/pause": ["rotate-keys"],
+        "/inbox/jobs/{name}/resume": ["digest"],
         "/inbox/runs/{id}": [tree.run(name).id for name in ("release", "tidy-branches", "rotate-keys")],
     }
     for path in PAGES:
