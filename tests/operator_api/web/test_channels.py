@@ -31,6 +31,7 @@ async def test_all_name_the_one_that_fails(tree, blocked, visitor, cli, telegram
     assert "ana working" in page.text and "ops not tried yet" in page.text
     listed = " ".join(cli("channels", "list").out.split())
     assert "failing for 1 of 2" in listed and "telegram ben failing" in listed
+    assert "messages to ben on telegram fail" in cli("jobs", "status").err
     (warning,) = await warnings(tree)
     assert warning.detail.startswith("messages to ben began to fail") and "--to ben" in warning.remedy
     scraped = tree.read(metrics.render, tree.app)
