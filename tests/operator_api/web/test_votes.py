@@ -95,4 +95,4 @@ async def test_a_message_that_failed_is_shown_with_the_way_to_send_it_again(tree
     ask, ana = tree.open_ask(), await visitor("ana")
     await until(lambda: tree.ask(ask).undelivered)
     assert "No message about it has reached anyone" in (await ana.open()).text
-    assert "has the ask sent there again" in (await ana.open(f"/inbox/asks/{ask.id}")).text
+    assert "the ask is sent again" in (await ana.open(f"/inbox/asks/{ask.id}")).text
