@@ -2,17 +2,21 @@
 
 from collections.abc import AsyncGenerator
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import func, select
+from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
 
 from gateway.store import Row, Store, Tx
 from gateway.store.changes import wait_for
 from gateway.store.tables import events
+from gateway.store.transaction import Select
 from gateway.util.fields import View
 
 _AT_ONCE = 200
+# A follower that has stalled holds its batch, so a batch ends with the event that takes it past this.
+_BATCH_BYTES = 128 * 1024
 
 
 class Event(View):
@@ -50,11 +54,30 @@ async def follow(
     """The events after this one, as they happen. A batch is empty after `heartbeat` seconds of nothing."""
     while True:
         changed = store.changes.next(events.name)
-        batch = await store.read(after, event_id)
+        batch, is_full = await store.read(_batch_after, event_id)
         if batch:
             event_id = batch[-1].id
             yield batch
-        if len(batch) < _AT_ONCE:
+        if not is_full:
             await wait_for(changed, heartbeat)
             if not changed.is_set():
                 yield []
+
+
+def _batch_after(tx: Tx, event_id: int) -> tuple[list[Event], bool]:
+    count, size = tx.connection.execute(_next_batch(), {"after": event_id}).one()
+    return after(tx, event_id, count) if count else [], size >= _BATCH_BYTES
+
+
+@cache
+def _next_batch() -> Select:
+    """Its count and size. It goes from one event to the next, so as to read none beyond the batch."""
+    zero, later = cast(0, BigInteger), events.alias()
+    start = select(cast(bindparam("after"), BigInteger).label("id"), zero.label("size"))
+    so_far = start.cte(recursive=True)
+    next_id = select(func.min(later.c.id)).where(later.c.id > so_far.c.id).scalar_subquery()
+    with_next = select(events.c.id, so_far.c.size + func.length(cast(events.c.data, Text)))
+    walk = so_far.union_all(
+        with_next.join_from(so_far, events, events.c.id == next_id).where(so_far.c.size < _BATCH_BYTES)
+    )
+    return select(func.count() - 1, func.max(walk.c.size))
