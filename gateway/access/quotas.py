@@ -1,12 +1,13 @@
 """How many asks one requester may have open, and may open in an hour."""
 
 from datetime import timedelta
+from functools import cache
 
-from sqlalchemy import func, select, union_all
+from sqlalchemy import bindparam, func, select, union_all
 
 from gateway.config.limits import Limits, how_to_raise
 from gateway.model.asks import Requester
-from gateway.store import Row, Tx
+from gateway.store import Instant, Select, Tx
 from gateway.store.tables import asks
 from gateway.util.durations import format_duration
 from gateway.util.errors import OverLimit
@@ -18,7 +19,7 @@ _HOUR = timedelta(hours=1)
 def require_room(tx: Tx, requester: Requester, limits: Limits) -> None:
     if requester.quota is None:
         return
-    use = _use(tx, requester)
+    (use,) = tx.rows(_use(), requester=requester.id, since=tx.now - _HOUR)
     if use.open >= getattr(limits, key := f"open_asks_per_{requester.quota}"):
         raise OverLimit(
             f"{requester.label} has {plural(use.open, 'ask')} open, which is its limit; "
@@ -33,17 +34,17 @@ def require_room(tx: Tx, requester: Requester, limits: Limits) -> None:
         )
 
 
-def _use(tx: Tx, requester: Requester) -> Row:
-    since = tx.now - _HOUR
-    theirs = select(asks.c.created_at, asks.c.closed_at).where(asks.c.requester == requester.id)
+@cache
+def _use() -> Select:
+    since = bindparam("since", type_=Instant)
+    theirs = select(asks.c.created_at, asks.c.closed_at).where(asks.c.requester == bindparam("requester"))
     # Two ranges of one index, each no longer than the limits, however long the requester's history is.
     lately = union_all(
         theirs.where(asks.c.closed_at.is_(None)), theirs.where(asks.c.closed_at > since)
     ).subquery()
     new = lately.c.created_at > since
-    counts = select(
+    return select(
         func.count().filter(lately.c.closed_at.is_(None)).label("open"),
         func.count().filter(new).label("new"),
         func.min(lately.c.created_at).filter(new).label("oldest_new"),
     )
-    return tx.rows(counts)[0]

@@ -13,7 +13,7 @@ from gateway.model.asks import Ask, AskStatus
 from gateway.model.people import Actor, Directory
 from gateway.model.replies import answer
 from gateway.model.responses import Response
-from gateway.store import Tx, events, matching
+from gateway.store import Tx, events
 from gateway.store.tables import asks, deliveries
 from gateway.util.errors import AlreadyClosed, Conflict
 from gateway.util.ids import new_id
@@ -69,8 +69,8 @@ class Changes:
     def close(self, tx: Tx, ask: Ask, status: AskStatus, by: Actor = SAYSO, **values: Any) -> Ask:
         count = {"quorum": ask.quorum, "missing_groups": ask.missing_groups, **voting.columns(ask.votes)}
         values = {**count, "due_at": None, **values}
-        won = tx.update(
-            asks, matching(asks, id=ask.id, status="pending"), status=status, closed_at=tx.now, **values
+        won = tx.update_by(
+            asks, {"id": ask.id, "status": "pending"}, status=status, closed_at=tx.now, **values
         )
         if not won:
             winner = ask_view(tx, ask_row(tx, ask.id), self._directory)

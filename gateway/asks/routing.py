@@ -74,9 +74,7 @@ def reschedule(tx: Tx, row: Row, policy: Policy, **values: Any) -> Row:
     for stage in policy.stages[after["escalations"] + 1 :][:1]:
         escalation = _first_asked_at(tx, row) + timedelta(seconds=stage.after)
     due = earliest(after["expires_at"], after["remind_at"], escalation)
-    return (
-        tx.update(asks, asks.c.id == row.id, due_at=due, **values)[0] if values or due != row.due_at else row
-    )
+    return tx.update_by(asks, {"id": row.id}, due_at=due, **values)[0] if values or due != row.due_at else row
 
 
 def _first_asked_at(tx: Tx, row: Row) -> datetime:

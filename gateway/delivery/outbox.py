@@ -69,7 +69,7 @@ def queue_outcomes(tx: Tx, ask_id: str) -> None:
     """Update every copy of an ask that has just closed, and send no more of them."""
     for each in tx.find_all(deliveries, ask_id=ask_id):
         if each.status == "pending" and each.purpose in _WHILE_OPEN:
-            tx.update(deliveries, deliveries.c.id == each.id, status="withdrawn", due_at=None)
+            tx.update_by(deliveries, {"id": each.id}, status="withdrawn", due_at=None)
         elif (each.purpose, each.status) == ("ask", "sent"):
             follow_up(tx, "outcome", each)
 

@@ -2,21 +2,17 @@
 
 from typing import Any
 
-from sqlalchemy import select
-
 from gateway.store import Tx
 from gateway.store.tables import channel_state
 
 
 def recall(tx: Tx, channel: str, name: str) -> Any:
-    return tx.value(
-        select(channel_state.c.value).where(channel_state.c.channel == channel, channel_state.c.name == name)
-    )
+    row = tx.find(channel_state, channel=channel, name=name)
+    return row.value if row else None
 
 
 def remember(tx: Tx, channel: str, name: str, value: Any) -> None:
-    same = (channel_state.c.channel == channel, channel_state.c.name == name)
-    if not tx.update(channel_state, *same, value=value):
+    if not tx.update_by(channel_state, {"channel": channel, "name": name}, value=value):
         tx.insert(channel_state, channel=channel, name=name, value=value)
 
 
@@ -27,4 +23,4 @@ def recall_all(tx: Tx, channel: str, prefix: str) -> dict[str, Any]:
 
 
 def forget(tx: Tx, channel: str, name: str) -> None:
-    tx.delete(channel_state, channel_state.c.channel == channel, channel_state.c.name == name)
+    tx.delete_by(channel_state, channel=channel, name=name)

@@ -2,7 +2,8 @@
 
 from gateway.store.outside import ReadFirst
 from gateway.store.schema import TIMER, Instant, Serial, metadata
+from gateway.store.statements import Select
 from gateway.store.store import Store
-from gateway.store.transaction import Row, Select, Tx, matching
+from gateway.store.transaction import Row, Tx, matching
 
 __all__ = ["TIMER", "Instant", "ReadFirst", "Row", "Select", "Serial", "Store", "Tx", "matching", "metadata"]

@@ -83,7 +83,7 @@ def held_by(tx: Tx, holder: str, sha256: str) -> Blob:
 
 
 def release(tx: Tx, holder: str) -> None:
-    if released := tx.delete(blob_holders, blob_holders.c.holder == holder):
+    if released := tx.delete_by(blob_holders, holder=holder):
         these = blobs.c.sha256.in_([row.sha256 for row in released])
         tx.update(blobs, these, blobs.c.check_at.is_(None), check_at=tx.now)
 
@@ -127,7 +127,7 @@ def _announce(tx: Tx, blob: Blob, holder: str | None) -> bool:
     if holder:
         _add_holder(tx, blob.sha256, holder)
     else:
-        tx.update(blobs, blobs.c.sha256 == blob.sha256, check_at=tx.after(_TIME_TO_CLAIM))
+        tx.update_by(blobs, {"sha256": blob.sha256}, check_at=tx.after(_TIME_TO_CLAIM))
     return bool(row.complete)
 
 
@@ -139,7 +139,7 @@ def _add_chunk(tx: Tx, blob: Blob, number: int, content: bytes) -> None:
 def _complete(tx: Tx, blob: Blob) -> None:
     """Unless its holder let go meanwhile, and some of it was dropped."""
     stored = tx.value(select(func.count()).where(blob_chunks.c.sha256 == blob.sha256))
-    tx.update(blobs, blobs.c.sha256 == blob.sha256, complete=stored == _chunks_in(blob.size))
+    tx.update_by(blobs, {"sha256": blob.sha256}, complete=stored == _chunks_in(blob.size))
 
 
 def _chunk(tx: Tx, blob: Blob, number: int) -> bytes:

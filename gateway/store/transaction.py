@@ -1,19 +1,21 @@
 """One transaction, at one moment: SQLAlchemy Core, with a note of what has changed."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from gateway.store import statements
 from gateway.store.outside import ReadFirst, Reads
+from gateway.store.statements import Select
 from gateway.util.errors import Refusal
 from gateway.util.fields import Page, PageQuery
 
 T = TypeVar("T")
 U = TypeVar("U")
 Row = sa.Row[*tuple[Any, ...]]
-Select = sa.Select[*tuple[Any, ...]]
 OnEvent = Sequence[Callable[["Tx", Row], None]]
 
 
@@ -61,26 +63,28 @@ class Tx:
         self._reads = reads
         return work(self, *args, **kwargs)
 
-    # Reading
+    # Reading. Where columns must be `equal` to values, None matches no row.
 
     def find(self, table: sa.Table, /, **equal: Any) -> Row | None:
-        return self.row(table.select().where(matching(table, **equal)))
+        return self.row(statements.select(table, tuple(equal)), **statements.parameters(equal))
 
     def find_all(self, table: sa.Table, /, **equal: Any) -> Sequence[Row]:
         """In the order of the primary key."""
-        return self.rows(table.select().where(matching(table, **equal)).order_by(*table.primary_key))
+        return self.rows(statements.select_in_order(table, tuple(equal)), **statements.parameters(equal))
 
     def has(self, table: sa.Table, /, **equal: Any) -> bool:
-        return bool(self.value(sa.select(sa.true()).select_from(table).where(matching(table, **equal))))
+        return bool(self.row(statements.select_true(table, tuple(equal)), **statements.parameters(equal)))
 
-    def rows(self, query: Select) -> Sequence[Row]:
-        return self.connection.execute(query).all()
+    def rows(self, query: Select, /, **parameters: Any) -> Sequence[Row]:
+        return self.connection.execute(query, parameters).all()
 
-    def row(self, query: Select) -> Row | None:
-        return self.connection.execute(query.limit(1)).first()
+    def row(self, query: Select, /, **parameters: Any) -> Row | None:
+        first = statements.first(query) if parameters else query.limit(1)
+        return self.connection.execute(first, parameters).first()
 
-    def value(self, query: Select) -> Any:
-        return self.connection.scalar(query.limit(1))
+    def value(self, query: Select, /, **parameters: Any) -> Any:
+        row = self.row(query, **parameters)
+        return row[0] if row else None
 
     def page(
         self, table: sa.Table, query: PageQuery, view: Callable[[Row], T], *where: sa.ColumnElement[bool]
@@ -94,16 +98,21 @@ class Tx:
     # Writing. Each gives the rows as they now are: none, if the condition no longer holds.
 
     def insert(self, table: sa.Table, /, **values: Any) -> Row:
-        statement = table.insert().values(values).returning(table)
-        return self._changed(table, self.connection.execute(statement).all())[0]
+        return self._write(table, statements.insert(table, tuple(values)), values)[0]
 
     def update(self, table: sa.Table, /, *where: sa.ColumnElement[bool], **values: Any) -> Sequence[Row]:
-        statement = table.update().where(*where).values(values).returning(table)
-        return self._changed(table, self.connection.execute(statement).all())
+        return self._write(table, table.update().where(*where).values(values).returning(table))
 
     def delete(self, table: sa.Table, /, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
-        statement = table.delete().where(*where).returning(table)
-        return self._changed(table, self.connection.execute(statement).all())
+        return self._write(table, table.delete().where(*where).returning(table))
+
+    def update_by(self, table: sa.Table, equal: Mapping[str, Any], /, **values: Any) -> Sequence[Row]:
+        """Quicker than `update`, but it takes no SQL expressions."""
+        statement = statements.update(table, tuple(equal), tuple(values))
+        return self._write(table, statement, values | statements.parameters(equal))
+
+    def delete_by(self, table: sa.Table, /, **equal: Any) -> Sequence[Row]:
+        return self._write(table, statements.delete(table, tuple(equal)), statements.parameters(equal))
 
     def savepoint(self, work: Callable[["Tx"], T]) -> T:
         """An exception undoes what `work` wrote, and no more. A refusal stays on record."""
@@ -125,10 +134,18 @@ class Tx:
             # The database has undone it all. The first error says why, if it was the database's.
             raise (error if isinstance(error, sa.exc.DBAPIError) else failure) from None
 
-    def _changed(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
+    def _write(
+        self, table: sa.Table, statement: sa.Executable, parameters: Mapping[str, Any] | None = None
+    ) -> Sequence[Row]:
+        rows = self.connection.execute(statement, parameters).all()
         if rows:
             self.topics.add(table.name)
-        for column in table.columns:
-            if column.info.get("timer") and any(getattr(row, column.name) for row in rows):
-                self.topics.add(str(column))
+        for column, topic in _timers(table):
+            if any(getattr(row, column) for row in rows):
+                self.topics.add(topic)
         return rows
+
+
+@cache
+def _timers(table: sa.Table) -> list[tuple[str, str]]:
+    return [(column.name, str(column)) for column in table.columns if column.info.get("timer")]

@@ -116,7 +116,7 @@ class RunQueue:
     def note_process(self, tx: Tx, lease: Lease, leader: Leader) -> None:
         """The process is let go only after this, so a worker that has lost the run starts nothing."""
         lease.require_current(tx)
-        tx.update(runs, runs.c.id == lease.run_id, process=list(leader))
+        tx.update_by(runs, {"id": lease.run_id}, process=list(leader))
 
     def note_work(self, tx: Tx, lease: Lease, seconds: float) -> None:
         if run := lease.held_run(tx):
@@ -128,7 +128,7 @@ class RunQueue:
         kept = {"output": output} if output or isinstance(outcome, Finished) else {}
         if (held := lease.held_run(tx)) is None:
             return
-        (run,) = tx.update(runs, runs.c.id == held.id, token_hash=None, process=None, **kept)
+        (run,) = tx.update_by(runs, {"id": held.id}, token_hash=None, process=None, **kept)
         work_time.settle(tx, run, worked, **kept)
         if run.status == "running":
             interruptions.forget_parked_steps(tx, self._ledger, lease)
@@ -195,11 +195,8 @@ class RunQueue:
     def _hold_open(self, tx: Tx, run: Row, lease: Lease, token_hash: str) -> None:
         limit = lease.plan.definition.timeout
         left = limit - _worked(tx, run)
-        tx.update(
-            runs,
-            runs.c.id == run.id,
-            held_token_hash=token_hash,
-            held_until=tx.after(left) if limit else None,
+        tx.update_by(
+            runs, {"id": run.id}, held_token_hash=token_hash, held_until=tx.after(left) if limit else None
         )
 
     def _fail(self, tx: Tx, run: Row, lease: Lease, failure: Failed) -> None:

@@ -45,7 +45,7 @@ class Launcher:
         if (run := queries.open_run(tx, job)) and self._is_the_one_meant(tx, run, start, actor):
             self._asks.respond(tx, run.approval_ask, actor, _APPROVE)
             retries = run.retries if request.retry else 0
-            tx.update(runs, runs.c.id == run.id, retries=retries, verbose=request.verbose)
+            tx.update_by(runs, {"id": run.id}, retries=retries, verbose=request.verbose)
             return _started(tx, run, [Effect.of("approves_waiting")])
         effects = self._effects(tx, start)
         if job.armed_by and _stands_in_for_the_next_due(tx, start) and not queries.schedule_of(job).at:
@@ -96,7 +96,7 @@ class Launcher:
         inputs = self._approvals.approvable(tx, job, actor, person, start.values(self._config))
         yes = inputs.approved_by(actor) if inputs else {}
         if _stands_in_for_the_next_due(tx, start):
-            tx.update(jobs, jobs.c.seq == job.seq, **DISARMED)
+            tx.update_by(jobs, {"seq": job.seq}, **DISARMED)
             yes = yes or run_approvals.armed_in(job)
         run = self._runs.open(tx, start, **yes)
         if inputs or not job.approved:

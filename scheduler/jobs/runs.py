@@ -39,7 +39,7 @@ class Runs:
 
     def open_scheduled(self, tx: Tx, job: Row) -> Row:
         """Only this uses a yes that was given ahead, which is for the run that is next due."""
-        tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None, **DISARMED)
+        tx.update_by(jobs, {"seq": job.seq}, next_run_at=None, **DISARMED)
         origin: dict[str, Any] = {
             "trigger": "schedule",
             "started_by": "schedule",
@@ -61,7 +61,7 @@ class Runs:
         """If its job has an open run, it waits for its turn, and asks for a yes only then."""
         job, actor, values = start.job, start.actor, start.columns(self._config) | values
         if (under_way := queries.open_run(tx, job)) is None:
-            tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None)
+            tx.update_by(jobs, {"seq": job.seq}, next_run_at=None)
             return self.announce(tx, job, self._insert(tx, job, actor, start.request, **values), actor)
         if not start.may_queue:
             raise Conflict(
@@ -76,7 +76,7 @@ class Runs:
 
     def insert_retry(self, tx: Tx, job: Row, old: Row, run_id: str, actor: Actor) -> Row:
         """Follow it with `announce`. It has no yes: one given ahead stays for the run that it is for."""
-        tx.update(jobs, jobs.c.seq == job.seq, next_run_at=None)
+        tx.update_by(jobs, {"seq": job.seq}, next_run_at=None)
         # Whoever chose the values stays its requester, and `retried_by` gives the second one.
         requested_by = old.requested_by or self._config.directory.person_behind(actor)
         origin: dict[str, Any] = {
@@ -110,11 +110,11 @@ class Runs:
             new_model = None if run.plan else self._unapproved_model(job, plan)
             if new_model and has_yes and run.approval_ask:
                 # They were shown the model, so it holds for the job.
-                tx.update(jobs, jobs.c.seq == job.seq, approved_model=new_model)
+                tx.update_by(jobs, {"seq": job.seq}, approved_model=new_model)
                 new_model = None
             if not new_model and (has_yes or not plan.definition.require_approval):
                 if has_yes and run.files is None:  # The yes is from 0.1.0. From here on, changes count.
-                    tx.update(runs, runs.c.id == run.id, files=inputs.files)
+                    tx.update_by(runs, {"id": run.id}, files=inputs.files)
                 return plan
             self._ask_for_approval(tx, run, inputs, new_model, void, actor)
         except Invalid as error:
@@ -166,7 +166,7 @@ class Runs:
             self._asks.withdraw(tx, run.id, "the job was changed")
         void = "its job was changed after it was approved" if run.approved_by else None
         retries = min(run.retries, queries.definition_of(queries.job_of(tx, run)).retries)
-        (run,) = tx.update(runs, runs.c.id == run.id, **NO_YES, approval_ask=None, retries=retries)
+        (run,) = tx.update_by(runs, {"id": run.id}, **NO_YES, approval_ask=None, retries=retries)
         self.cleared_plan(tx, run, void)
 
     def _insert(self, tx: Tx, job: Row, actor: Actor, request: RunRequest = _AS_USUAL, **values: Any) -> Row:
@@ -199,7 +199,7 @@ class Runs:
 
     def _give_the_next_its_turn(self, tx: Tx, job_seq: int) -> None:
         for run in queries.waiting_turn(tx, job_seq)[:1]:
-            tx.update(jobs, jobs.c.seq == job_seq, next_run_at=None)
+            tx.update_by(jobs, {"seq": job_seq}, next_run_at=None)
             transitions.move(tx, run, "queued")
 
     def _follow(self, tx: Tx, job: Row, ended: Row) -> None:
@@ -219,7 +219,7 @@ class Runs:
         values = (parameters.inherited if after else parameters.filled)(definition.params, run.params)
         plan = make_plan(tx, definition, self._config, memory_of=job.name).with_inputs(values, after)
         if values != run.params:
-            tx.update(runs, runs.c.id == run.id, params=values)
+            tx.update_by(runs, {"id": run.id}, params=values)
         self._asks.grants.end_for(tx, job_holder(job.name), "the job changed", but_version=plan.digest())
         if plan.task and not plan.definition.prompt and task_files.is_unfilled(plan.task, job.name):
             raise Invalid(f"the task file is still the template; fill it in: sayso jobs edit {job.name}")
@@ -248,7 +248,7 @@ class Runs:
         if run.status == "waiting_approval" and run.approval_ask == ask.id:
             if ask.replaced_by:
                 edited = self._asks.get(tx, ask.replaced_by)
-                tx.update(runs, runs.c.id == run.id, approval_ask=edited.id, params=edited.arguments)
+                tx.update_by(runs, {"id": run.id}, approval_ask=edited.id, params=edited.arguments)
             elif ask.status == "approved":
                 values = ask.arguments if ask.edited_by else run.params
                 transitions.move(tx, run, "queued", approved_by=", ".join(map(str, ask.votes)), params=values)

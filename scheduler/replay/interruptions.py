@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from gateway.asks.service import Asks
 from gateway.model import arguments
@@ -23,6 +23,12 @@ WHOLE_COMMAND = ""  # No step can be given this name.
 WHOLE_TURN = "(turn)"
 """The step of a backend whose single calls we cannot follow."""
 
+_OF_THE_RUN = steps.c.run_id == bindparam("run_id")
+_UNFINISHED = steps.select().where(_OF_THE_RUN, steps.c.exit_status.is_(None)).order_by(steps.c.seq)
+_TO_REVIEW = select(steps.c.seq).where(
+    _OF_THE_RUN, steps.c.exit_status.is_(None) | steps.c.name.in_((WHOLE_COMMAND, WHOLE_TURN))
+)
+
 
 def note_interruption(tx: Tx, ledger: Ledger, lease: Lease) -> None:
     """A script that marks no steps is one side effect from end to end."""
@@ -42,10 +48,7 @@ def forget_parked_steps(tx: Tx, ledger: Ledger, lease: Lease) -> None:
 
 def has_any(tx: Tx, lease: Lease) -> bool:
     """Whether `review` has anything to look at."""
-    to_review = steps.c.exit_status.is_(None) | steps.c.name.in_((WHOLE_COMMAND, WHOLE_TURN))
-    return (lease.epoch > 1 or lease.is_retry) and bool(
-        tx.row(select(steps.c.seq).where(steps.c.run_id == lease.run_id, to_review))
-    )
+    return (lease.epoch > 1 or lease.is_retry) and bool(tx.row(_TO_REVIEW, run_id=lease.run_id))
 
 
 def review(tx: Tx, asks: Asks, ledger: Ledger, lease: Lease) -> Outcome | None:
@@ -95,8 +98,7 @@ def forget_step(tx: Tx, lease: Lease, name: str) -> None:
 
 
 def unfinished_steps(tx: Tx, lease: Lease) -> Sequence[Row]:
-    unfinished = steps.select().where(steps.c.run_id == lease.run_id, steps.c.exit_status.is_(None))
-    return tx.rows(unfinished.order_by(steps.c.seq))
+    return tx.rows(_UNFINISHED, run_id=lease.run_id)
 
 
 def _subject(step: Row, lease: Lease) -> str:

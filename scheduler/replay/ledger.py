@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, Literal
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from gateway.asks.service import Asks
 from gateway.model.ask_requests import AskRequest
 from gateway.model.asks import MAX_TITLE, Ask
-from gateway.store import Row, Tx, matching
+from gateway.store import Row, Tx
 from gateway.util.errors import Conflict
 from gateway.util.text import clip
 from scheduler.replay import script_history
@@ -25,6 +25,9 @@ BEFORE_THE_RUN = 0
 """The epoch of what a retry has taken over, until it comes there itself."""
 
 _WITHOUT_WORDING = {"title": "", "body": None, "timeout": None}
+_FAILED = select(steps.c.seq, steps.c.name).where(
+    steps.c.run_id == bindparam("run_id"), steps.c.exit_status != 0
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Ledger:
             ):
                 ask = self._still_holding(tx, lease, ask, request)
             reached = {"epoch": lease.epoch, "waiting": ask.status == "pending", "latest": True}
-            tx.update(run_asks, matching(run_asks, **this), ask_id=ask.id, **reached)
+            tx.update_by(run_asks, this, ask_id=ask.id, **reached)
             return ask
         ask = self._open(tx, lease, request)
         tx.insert(run_asks, **this, ask_id=ask.id, step=step, epoch=lease.epoch, waiting=True, latest=True)
@@ -125,7 +128,7 @@ class Ledger:
                 break
         ask = self.ask(tx, lease, key, request, name)
         if ask.status == "approved":
-            tx.update(run_asks, matching(run_asks, run_id=lease.run_id, key=key), used=True)
+            tx.update_by(run_asks, {"run_id": lease.run_id, "key": key}, used=True)
         return ask
 
     def ask_from_agent(self, tx: Tx, lease: Lease, request: AskRequest) -> Ask:
@@ -145,7 +148,7 @@ class Ledger:
             awaited = {**_reached(lease), "ask_id": ask.id, "waiting": True}
             for entry in tx.find_all(run_asks, **awaited):
                 if not entry.key.startswith((FOR_STEP, FOR_WRAPPED_CALL)):
-                    tx.update(run_asks, matching(run_asks, **awaited), waiting=False)
+                    tx.update_by(run_asks, awaited, waiting=False)
                     script_history.hear(tx, lease, ask, entry.step, None)
         return ask
 
@@ -207,7 +210,7 @@ class Ledger:
         if earlier is None:
             return None
         move_past_asks(tx, lease)
-        tx.update(steps, steps.c.seq == earlier.seq, epoch=lease.epoch, folder=earlier.folder or folder)
+        tx.update_by(steps, {"seq": earlier.seq}, epoch=lease.epoch, folder=earlier.folder or folder)
         return Replay(_result(earlier), earlier.command == command, earlier.epoch == lease.epoch)
 
     def to_replay(
@@ -239,13 +242,10 @@ class Ledger:
             return "wait"
         if not begun:
             raise Conflict(f"step {name!r} is not under way, so it cannot finish")
-        tx.update(steps, steps.c.seq == begun[0].seq, **vars(result), finished_at=tx.now)
-        failures = select(steps.c.seq, steps.c.name).where(
-            steps.c.run_id == lease.run_id, steps.c.exit_status != 0
-        )
-        for failed in tx.rows(failures):
+        tx.update_by(steps, {"seq": begun[0].seq}, **vars(result), finished_at=tx.now)
+        for failed in tx.rows(_FAILED, run_id=lease.run_id):
             if failed.name.startswith(f"{name}/"):
-                tx.update(steps, steps.c.seq == failed.seq, replay_in_attempt=None)
+                tx.update_by(steps, {"seq": failed.seq}, replay_in_attempt=None)
         return "done"
 
 
@@ -257,9 +257,9 @@ def record_begun(tx: Tx, lease: Lease, name: str, command: str, **values: str | 
 
 def forget_parked(tx: Tx, lease: Lease, seq: int) -> None:
     """A step that waits at an ask inside it goes on later, on the same yes."""
-    for step in tx.delete(steps, steps.c.seq == seq):
+    for step in tx.delete_by(steps, seq=seq):
         if step.approval:
-            tx.update(run_asks, matching(run_asks, run_id=lease.run_id, ask_id=step.approval), used=False)
+            tx.update_by(run_asks, {"run_id": lease.run_id, "ask_id": step.approval}, used=False)
 
 
 def forget_taken_over(tx: Tx, lease: Lease, name: str) -> None:
@@ -267,7 +267,7 @@ def forget_taken_over(tx: Tx, lease: Lease, name: str) -> None:
     names = select(steps.c.seq, steps.c.name).where(steps.c.run_id == lease.run_id)
     for step in tx.rows(names.where(steps.c.ran_in.is_not(None))):
         if f"{step.name}/".startswith(f"{name}/"):
-            tx.delete(steps, steps.c.seq == step.seq)
+            tx.delete_by(steps, seq=step.seq)
 
 
 def is_elsewhere(step: Row, folder: str | None) -> bool:
@@ -315,4 +315,4 @@ def _reached(lease: Lease) -> dict[str, Any]:
 
 
 def move_past_asks(tx: Tx, lease: Lease) -> None:
-    tx.update(run_asks, matching(run_asks, **_reached(lease), latest=True), latest=False)
+    tx.update_by(run_asks, {**_reached(lease), "latest": True}, latest=False)

@@ -11,12 +11,13 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, count
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from gateway.model.asks import Ask
-from gateway.store import Row, Tx
+from gateway.store import Row, Select, Tx
 from gateway.store.tables import asks
 from gateway.util.text import one_line
 from scheduler.replay.lease import Lease
@@ -142,7 +143,7 @@ def caveats(tx: Tx, run_id: str, *, succeeded: bool) -> list[str]:
         select(steps.c.name).where(steps.c.run_id == run_id, steps.c.after_no).order_by(steps.c.seq)
     )
     refused = tx.find_all(reached_steps, run_id=run_id) if succeeded else ()
-    unused = _unused_yeses(tx, run_id) if succeeded else ()
+    unused = tx.rows(_unused_yeses(), run_id=run_id) if succeeded else ()
     return [
         *dict.fromkeys(f"step {step.name} ran after a no" for step in ran),
         *(step.refusal for step in refused if step.refusal),
@@ -150,15 +151,17 @@ def caveats(tx: Tx, run_id: str, *, succeeded: bool) -> list[str]:
     ]
 
 
-def _unused_yeses(tx: Tx, run_id: str) -> Sequence[Row]:
+@cache
+def _unused_yeses() -> Select:
     """Those for a step or a wrapped call that the resumed script did not come to."""
+    run_id = bindparam("run_id", type_=steps.c.run_id.type)
     ran = select(steps.c.name).where(steps.c.run_id == run_id)
     of_a_step = run_asks.c.key.startswith(FOR_STEP) & run_asks.c.step.not_in(ran)
     of_a_call = run_asks.c.key.startswith(FOR_WRAPPED_CALL) & asks.c.collected_at.is_(None)
     approved = (
         select(asks.c.title).join(run_asks).where(run_asks.c.run_id == run_id, asks.c.status == "approved")
     )
-    return tx.rows(approved.where(of_a_step | of_a_call).order_by(asks.c.seq))
+    return approved.where(of_a_step | of_a_call).order_by(asks.c.seq)
 
 
 def repeated_requests(tx: Tx, run_id: str) -> set[str]:

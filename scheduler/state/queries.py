@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, literal_column, select, true
+from sqlalchemy import ColumnElement, bindparam, literal_column, select, true
 
 from gateway.access.actors import Bearer
 from gateway.store import Row, Tx
@@ -24,6 +24,10 @@ from scheduler.timing.since import parse_since
 _SHOWN_NOTES = 20
 # With no bound value, so that the database sees that its partial index fits.
 HAS_ITS_TURN = runs.c.finished_at.is_(None) & (runs.c.status != literal_column("'waiting_turn'"))
+_OPEN_RUN = runs.select().where(runs.c.job_seq == bindparam("job_seq"), HAS_ITS_TURN)
+_STEPS = (
+    select(*steps.c[*Step.model_fields]).where(steps.c.run_id == bindparam("run_id")).order_by(steps.c.seq)
+)
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ def run_row(tx: Tx, run_id: str, reader: Reader = ALL) -> Row:
 
 def open_run(tx: Tx, job: Row) -> Row | None:
     """The one whose turn it is."""
-    return tx.row(runs.select().where(runs.c.job_seq == job.seq, HAS_ITS_TURN))
+    return tx.row(_OPEN_RUN, job_seq=job.seq)
 
 
 def waiting_turn(tx: Tx, job_seq: int) -> Sequence[Row]:
@@ -154,7 +158,6 @@ def job_view(tx: Tx, job: Row) -> Job:
 
 
 def run_view(tx: Tx, run: Row) -> Run:
-    its_steps = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.seq)
     derived = {
         "summary": run.summary or (_line_of_output(run) if run.finished_at else None),
         "retried_as": tx.value(select(runs.c.id).where(runs.c.retry_of == run.id))
@@ -166,7 +169,7 @@ def run_view(tx: Tx, run: Row) -> Run:
             Attempt(**attempt._asdict() | {"worked": work_time.so_far(tx, attempt)})
             for attempt in tx.find_all(attempts, run_id=run.id)
         ],
-        "steps": [Step(**step._asdict()) for step in tx.rows(its_steps)],
+        "steps": [Step(**step._asdict()) for step in tx.rows(_STEPS, run_id=run.id)],
     }
     return Run.model_validate(run._asdict() | derived)
 

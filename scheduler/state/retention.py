@@ -25,14 +25,14 @@ _KEPT = runs.c.kept_until.is_not(None)
 
 def keep_for_a_retry(tx: Tx, run: Row, secrets: Secrets) -> None:
     """Within bounds, or a job that keeps failing would fill the disk."""
-    tx.update(runs, runs.c.id == run.id, kept_until=tx.after(_KEPT_SECONDS))
+    tx.update_by(runs, {"id": run.id}, kept_until=tx.after(_KEPT_SECONDS))
     _drop_kept(tx, runs.c.job_seq == run.job_seq, but_latest=_KEPT_FOR_EACH_JOB)
     # A secret stays only where a retry needs it: in the output of a step that succeeded, if that is used.
     unneeded = (steps.c.exit_status != 0) | ~steps.c.output_is_used
     for step in tx.rows(select(steps.c.seq, steps.c.output).where(steps.c.run_id == run.id, unneeded)):
         text = (step.output or b"").decode(errors="replace")
         if secrets.redact(text) != text:
-            tx.update(steps, steps.c.seq == step.seq, output=None, truncated=True)
+            tx.update_by(steps, {"seq": step.seq}, output=None, truncated=True)
 
 
 def drop_overdue(tx: Tx) -> None:
@@ -45,11 +45,11 @@ def drop_kept_of(tx: Tx, job: Row) -> None:
 
 def drop_replay_data(tx: Tx, run_id: str) -> None:
     """Steps' output is exact, so it may be large and may hold secrets."""
-    tx.update(steps, steps.c.run_id == run_id, output=None, output_sha256=None)
+    tx.update_by(steps, {"run_id": run_id}, output=None, output_sha256=None)
     tx.update(runs, runs.c.id == run_id, _KEPT, kept_until=None)
     blobs.release(tx, run_id)
     for table in (heard_asks, reached_steps):
-        tx.delete(table, table.c.run_id == run_id)
+        tx.delete_by(table, run_id=run_id)
 
 
 def prune(tx: Tx, latest: Row, keep: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from gateway.access.actors import publish
 from gateway.access.audit import SAYSO
 from gateway.model.people import Actor
-from gateway.store import Row, Tx, matching
+from gateway.store import Row, Tx
 from gateway.util.errors import Conflict
 from gateway.util.ids import canonical
 from gateway.util.secrets import Secrets
@@ -48,7 +48,7 @@ def end(tx: Tx, run: Row, status: RunEnd, reason: str | None, actor: Actor, **va
         _record(tx, ended, actor)
         return ended
     before = queries.job_of(tx, run)
-    (job,) = tx.update(jobs, jobs.c.seq == before.seq, **_job_after(tx, before, ended))
+    (job,) = tx.update_by(jobs, {"seq": before.seq}, **_job_after(tx, before, ended))
     if job.approved and not before.approved:
         records.of_job(tx, SAYSO, "approved", job, f"{run.id}, which {run.started_by} started, succeeded")
     if before.enabled and not job.enabled:
@@ -60,7 +60,7 @@ def end(tx: Tx, run: Row, status: RunEnd, reason: str | None, actor: Actor, **va
 
 def end_attempt(tx: Tx, run: Row, status: RunEnd, reason: str | None) -> None:
     ending = {"status": status, "reason": reason, "finished_at": tx.now}
-    tx.update(attempts, matching(attempts, run_id=run.id, number=run.attempts, status="running"), **ending)
+    tx.update_by(attempts, {"run_id": run.id, "number": run.attempts, "status": "running"}, **ending)
 
 
 def publish_run(tx: Tx, run: Row, actor: Actor = SAYSO) -> None:
@@ -107,11 +107,11 @@ def is_the_one_run(run: Row, schedule: Schedule) -> bool:
 
 
 def change_job(tx: Tx, job: Row, actor: Actor, **values: Any) -> Job:
-    (changed,) = tx.update(jobs, jobs.c.seq == job.seq, **values)
+    (changed,) = tx.update_by(jobs, {"seq": job.seq}, **values)
     if changed.follows != job.follows:
         visibility.note_end_of_following(tx, job)
     if changed.enabled and not job.enabled and (run := queries.open_run(tx, job)):
-        tx.update(runs, runs.c.id == run.id, retries_paused=False)
+        tx.update_by(runs, {"id": run.id}, retries_paused=False)
     if "definition" in values:
         visibility.keep(tx, changed)
     view = queries.job_view(tx, publish_job(tx, changed, actor))
@@ -159,7 +159,7 @@ def publish_job(tx: Tx, job: Row, actor: Actor = SAYSO) -> Row:
 def _publish_job(tx: Tx, job: Row, open_run: Row | None, actor: Actor = SAYSO) -> Row:
     status = _job_status(job, open_run)
     if status != job.status:
-        (job,) = tx.update(jobs, jobs.c.seq == job.seq, status=status)
+        (job,) = tx.update_by(jobs, {"seq": job.seq}, status=status)
         publish(tx, actor, f"job.{status}", queries.job_view(tx, job))
     return job
 
@@ -174,7 +174,7 @@ def _guarded_update(tx: Tx, run: Row, status: RunStatus, values: dict[str, Any])
     if status in _NEXT.get(run.status, ()):
         as_read = {"id": run.id, "status": run.status, "epoch": run.epoch}
         values = {"status": status, "due_at": tx.now if status == "queued" else None, **values}
-        for moved in tx.update(runs, matching(runs, **as_read), **values):
+        for moved in tx.update_by(runs, as_read, **values):
             return moved
     raise Conflict(f"run {run.id} is already {queries.run_row(tx, run.id).status}")
 
