@@ -2,15 +2,16 @@
 
 import os
 from pathlib import Path
+from statistics import median
 
 from benchmarks.multiplying import rows_in, with_history
-from benchmarks.report import Table
-from benchmarks.sites import compared, served
+from benchmarks.report import Ratio, Table, ms
+from benchmarks.sites import Site, compared, served
 
 _PAGES = (
     *("/v1/jobs", "/v1/runs", "/v1/runs?status=failed", "/v1/runs?job={job}", "/v1/sessions"),
     *("/v1/asks", "/v1/asks?status=pending"),
-    *("/inbox", "/inbox?since={now}", "/metrics"),
+    *("/inbox", "/inbox?since={now}"),
 )
 
 
@@ -30,4 +31,27 @@ async def measure(folder: Path, quick: bool) -> list[Table]:
             for page in _PAGES:
                 for site in in_turn:
                     await site.fetch(page, f"fired-{number}")
-    return [Table("A long history", ("Operation", *headings, "Ratio", "Target", ""), compared(small, large))]
+        scrapes = await _scrapes(small, large, repeats)
+    operations = compared(small, large)
+    return [Table("A long history", ("Operation", *headings, "Ratio", "Target", ""), operations), scrapes]
+
+
+async def _scrapes(small: Site, large: Site, repeats: int) -> Table:
+    rounds = [
+        (
+            await small.seconds_for_a_series() * 1000,
+            await large.seconds_for_a_series() * 1000,
+            await large.seconds_to_decide(f"alone-{number}", scraping=False),
+            await large.seconds_to_decide(f"beside-{number}", scraping=True),
+        )
+        for number in range(repeats + 1)
+    ]
+    few, many, alone, beside = zip(*rounds[1:], strict=True)
+    rows = [
+        (name, ms(median(base)), ms(median(loaded)), *Ratio.of_pairs(loaded, base).at_most(limit))
+        for name, base, loaded, limit in (
+            ("1,000 series, and at ten times the jobs", few, many, 1),
+            ("A decision in the larger store, and beside a scrape", alone, beside, 1.5),
+        )
+    ]
+    return Table("Metrics", ("Measure", "First", "Second", "Ratio", "Target", ""), rows)

@@ -1,5 +1,6 @@
 """A store that is served, with someone signed in and some asks waiting."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -34,9 +35,24 @@ class Site:
         path = page.format(job=job, now=f"{self._client.app.store.clock():%FT%T.%fZ}")
         await self._time(f"`{page}`", self._get(path))
 
-    async def _get(self, path: str) -> None:
+    async def seconds_for_a_series(self) -> float:
+        started = self._timer()
+        text = await self._get("/metrics")
+        return (self._timer() - started) / text.count(b"\nsayso_")
+
+    async def seconds_to_decide(self, job: str, *, scraping: bool) -> float:
+        """Until the run ends. A scrape starts at the same moment."""
+        await _fire(self._client, job)
+        async with asyncio.TaskGroup() as beside:
+            if scraping:
+                beside.create_task(self._get("/metrics"))
+            started = self._timer()
+            await self._client.answer(job)
+            return self._timer() - started
+
+    async def _get(self, path: str) -> bytes:
         async with self._http.get(path) as response:
-            await response.read()
+            return await response.read()
 
     async def _time(self, name: str, work: Awaitable[object]) -> None:
         started = self._timer()

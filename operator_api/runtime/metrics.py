@@ -10,7 +10,7 @@ from typing import Any, get_args
 from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Text, case, cast, func, select
 
 from gateway.store import Tx
 from gateway.store.tables import asks
@@ -23,19 +23,24 @@ from scheduler.state.tables import jobs, runs
 MEDIA_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
 _OPEN_RUN = [each for each in get_args(RunStatus) if each not in get_args(RunEnd)]
+_JOB_FAMILIES = """\
+# HELP sayso_job_runs_total Each job's runs that have ended.
+# TYPE sayso_job_runs_total counter
+{}\
+# HELP sayso_job_failing 1 if the job's latest result is a failure.
+# TYPE sayso_job_failing gauge
+{}"""
 
 
 @dataclass(frozen=True)
 class _Scrape:
     tx: Tx
     app: App
-    reader: Reader
 
     def collect(self) -> Iterator[Metric]:
         yield InfoMetricFamily("sayso_build", "The running release.", {"version": _version()})
         yield from self._asks()
         yield from self._runs()
-        yield from self._jobs()
         yield from self._channels()
         yield from self._daemon()
         yield from PROCESS_COLLECTOR.collect()
@@ -55,20 +60,6 @@ class _Scrape:
         yield GaugeMetricFamily(
             "sayso_runs_lag_seconds", "The longest that a due run has waited for a worker.", late
         )
-
-    def _jobs(self) -> Iterator[Metric]:
-        counts = select(*jobs.c["name", "verified_runs", "failed_runs", "last_result"])
-        rows = self.tx.rows(counts.where(self.reader.jobs))
-        # Prometheus keeps the label `job` for the target that it scrapes.
-        ended = CounterMetricFamily(
-            "sayso_job_runs", "Each job's runs that have ended.", labels=["name", "result"]
-        )
-        for row in rows:
-            ended.add_metric([row.name, "verified"], row.verified_runs)
-            ended.add_metric([row.name, "failed"], row.failed_runs)
-        yield ended
-        failing = {row.name: row.last_result == "failed" for row in rows}
-        yield _gauge("sayso_job_failing", "1 if the job's latest result is a failure.", "name", failing)
 
     def _channels(self) -> Iterator[Metric]:
         channels = channel_reports.of_all(self.tx, self.app.config)
@@ -115,7 +106,21 @@ class _Scrape:
 
 
 def render(tx: Tx, app: App, reader: Reader = ALL) -> str:
-    return generate_latest(_Scrape(tx, app, reader)).decode()
+    return generate_latest(_Scrape(tx, app)).decode() + _of_jobs(tx, reader)
+
+
+def _of_jobs(tx: Tx, reader: Reader) -> str:
+    """The database writes these many lines. Python would hold its lock, and decisions would wait."""
+
+    def series(metric: str, value: ColumnElement[int], labels: str = "") -> ColumnElement[str]:
+        # Prometheus keeps the label `job` for the target that it scrapes. No name needs escaping.
+        return f'{metric}{{name="' + jobs.c.name + f'"{labels}}} ' + cast(value, Text) + ".0\n"
+
+    verified = series("sayso_job_runs_total", jobs.c.verified_runs, ',result="verified"')
+    failed = series("sayso_job_runs_total", jobs.c.failed_runs, ',result="failed"')
+    failing = series("sayso_job_failing", case((jobs.c.last_result == "failed", 1), else_=0))
+    joined = (func.coalesce(func.aggregate_strings(lines, ""), "") for lines in (verified + failed, failing))
+    return _JOB_FAMILIES.format(*tx.rows(select(*joined).where(reader.jobs))[0])
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

@@ -1,8 +1,11 @@
 """`GET /metrics`."""
 
+import sys
+
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
+from operator_api.runtime import metrics
 from tests.support.waiting import until
 from tests.support.worktree import telegram_table
 
@@ -48,3 +51,41 @@ async def test_a_scrape_shows_what_waits_what_fails_and_what_has_happened(tree, 
     assert (others, anonymous) == ([403, 403, 403], 401)
     (media_type,) = document["paths"]["/metrics"]["get"]["responses"]["200"]["content"]
     assert media_type.startswith("text/plain")
+
+
+def of_jobs(tree):
+    families = text_string_to_metric_families(tree.read(metrics.render, tree.app))
+    return {
+        (family.name, family.type): sorted((*each.labels.values(), each.value) for each in family.samples)
+        for family in families
+        if family.name.startswith("sayso_job_")
+    }
+
+
+def test_each_job_has_its_series(tree):
+    runs, failing = ("sayso_job_runs", "counter"), ("sayso_job_failing", "gauge")
+    assert of_jobs(tree) == {runs: [], failing: []}
+    names = ["Nightly", "größe_1.a-b"]
+    for name in names:
+        tree.add_job(name, command="true")
+    assert of_jobs(tree) == {
+        runs: [(name, result, 0) for name in names for result in ("failed", "verified")],
+        failing: [(name, 0) for name in names],
+    }
+
+
+def test_python_does_no_more_for_more_jobs(tree):
+    def calls_of_a_scrape(tx):
+        calls = []
+        sys.setprofile(lambda frame, event, arg: calls.append(event))
+        try:
+            metrics.render(tx, tree.app)
+        finally:
+            sys.setprofile(None)
+        return calls.count("call")
+
+    tree.read(metrics.render, tree.app)
+    with_none = tree.read(calls_of_a_scrape)
+    for number in range(10):
+        tree.add_job(f"job-{number}", command="true")
+    assert tree.read(calls_of_a_scrape) < with_none + 100
