@@ -1,4 +1,4 @@
-"""The commands that run at every step, from spawn to exit, beside `replio jobs list`."""
+"""The commands that run at every step, and those that people type, from spawn to exit, beside replio's."""
 
 import json
 import time
@@ -11,6 +11,7 @@ from aiohttp.test_utils import RawTestServer
 from benchmarks.engines.driver import Unsound
 from benchmarks.programs import PEERS, SAYSO, output_of
 from benchmarks.report import Ratio, Table, ms
+from benchmarks.stores import add_job, open_app
 
 _PEER = "replio jobs list"
 _COMMANDS: dict[str, list[str | Path]] = {
@@ -19,6 +20,7 @@ _COMMANDS: dict[str, list[str | Path]] = {
     "sayso step": [SAYSO, "step", "build", "--", "true"],
     "sayso hook": [SAYSO, "hook", "claude-code"],
 }
+_TYPED = {"--help": 2.5, "jobs list": 3.5}  # Each with its target.
 _TOOL_CALL = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {}}).encode()
 # By the end of the path. They come at once, so that only the command is timed.
 _REPLIES = {
@@ -30,6 +32,30 @@ _REPLIES = {
 
 
 async def measure(folder: Path, quick: bool) -> list[Table]:
+    return [await _in_a_run(folder, quick), await _typed(folder, quick)]
+
+
+async def _typed(folder: Path, quick: bool) -> Table:
+    async def seconds(program: Path, words: str) -> float:
+        started = time.perf_counter()
+        await output_of(program, *words.split(), cwd=folder, HOME=str(folder))
+        return time.perf_counter() - started
+
+    with open_app(folder) as app:
+        app.store.write_now(add_job, app, "nightly", command="true")
+    rows = []
+    for words, limit in _TYPED.items():
+        pairs = [
+            (await seconds(SAYSO, words), await seconds(PEERS / "replio", words))
+            for _ in range(4 if quick else 31)
+        ]
+        ours, theirs = zip(*pairs[1:], strict=True)
+        ratio = Ratio.of_pairs(ours, theirs)
+        rows.append((f"`{words}`", ms(median(ours)), ms(median(theirs)), *ratio.at_most(limit)))
+    return Table("Commands that people type", ("Command", "Sayso", "replio", "Ratio", "Target", ""), rows)
+
+
+async def _in_a_run(folder: Path, quick: bool) -> Table:
     async def reply(request: web.BaseRequest) -> web.Response:
         heard.append(request.url.name)
         return web.json_response(_REPLIES[request.url.name])
@@ -53,4 +79,4 @@ async def measure(folder: Path, quick: bool) -> list[Table]:
         for name, ours in warm.items()
     ]
     peer = (f"`{_PEER}`", ms(median(theirs)), "", "", "")
-    return [Table("Start-up", ("Command", "Median", "Ratio", "Target", ""), [peer, *rows])]
+    return Table("Start-up", ("Command", "Median", "Ratio", "Target", ""), [peer, *rows])

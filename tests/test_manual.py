@@ -40,7 +40,7 @@ def commands(group, name=""):
     context = typer.Context(group)
     yield name.strip(), group
     for each in group.list_commands(context) if hasattr(group, "list_commands") else ():
-        yield from commands(group.get_command(context, each), f"{name} {each}")
+        yield from commands(group.resolve_command(context, [each, "--help"])[1], f"{name} {each}")
 
 
 def flags_of(command):

@@ -15,7 +15,9 @@ _CLIENT_COMMANDS = (*QUICK_COMMANDS, "mcp")
 
 def main() -> None:
     # Starting is mostly importing, which makes no garbage; and what is left at the end needs no collecting.
-    gc.set_threshold(100_000)
+    # So the first collection comes later than most commands end.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda phase, info: gc.set_threshold(100_000))
     try:
         run(sys.argv[1:])
     finally:

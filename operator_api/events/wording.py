@@ -14,7 +14,7 @@ from gateway.model.connector import CommandButton, Notice
 from gateway.model.wording import OUTCOME_SIGNS, describe_file
 from gateway.util.durations import format_duration
 from gateway.util.text import end_within, one_line, program_output, start_within
-from scheduler.runners.causes import failed_step
+from scheduler.runners.step_failures import failed_step
 from scheduler.state.models import Run
 
 _EXCERPT = 800

@@ -15,7 +15,7 @@ from gateway.util.text import one_line, program_output
 from scheduler.replay import interruptions
 from scheduler.replay.lease import Lease
 from scheduler.runners.context import Context
-from scheduler.state.models import Run, Step
+from scheduler.runners.step_failures import shown, step_failure
 from scheduler.state.tables import run_asks, steps
 
 # Any program may exit with 1 or 2, and those above 125 are the shell's. The rest are seldom a coincidence.
@@ -45,18 +45,10 @@ def of_exit(tx: Tx, context: Context, began: datetime, status: int) -> str:
     return f"{reason}; earlier, {script.failure_of(earlier)}" if earlier else reason
 
 
-def failed_step(run: Run) -> Step | None:
-    """The step that the run's reason names."""
-    for step in reversed(run.steps):
-        if step.exit_status and (run.reason or "").startswith(_step_failure(step.name, step.exit_status)):
-            return step
-    return None
-
-
 def step_under_way(tx: Tx, lease: Lease) -> str | None:
     """The innermost. An agent's steps are tool calls, whose names mean nothing to a reader."""
     unfinished = interruptions.unfinished_steps(tx, lease) if lease.plan.definition.command else ()
-    return _shown(unfinished[-1].name) if unfinished else None
+    return shown(unfinished[-1].name) if unfinished else None
 
 
 @dataclass(frozen=True)
@@ -82,7 +74,7 @@ class _Script:
         return None
 
     def failure_of(self, step: Row) -> str:
-        return _with_line(_step_failure(step.name, step.exit_status), self._last_words_of(step))
+        return _with_line(step_failure(step.name, step.exit_status), self._last_words_of(step))
 
     def _last_words_of(self, step: Row) -> str | None:
         during = self._printed(lambda moment: step.started_at <= moment <= step.finished_at)
@@ -148,11 +140,3 @@ def _last(lines: Sequence[str]) -> str | None:
 
 def _is_inside(name: str, outer: str) -> bool:
     return name.startswith(f"{outer}/")
-
-
-def _step_failure(name: str, status: int) -> str:
-    return f"step {_shown(name)} failed with exit status {status}"
-
-
-def _shown(name: str) -> str:
-    return one_line(program_output(name), 100)

@@ -24,7 +24,8 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 
 
 def _index_where(name: str, column: str, condition: str, *, unique: bool = False) -> Index:
-    return Index(name, column, unique=unique, sqlite_where=text(condition), postgresql_where=text(condition))
+    """Only its migration has `postgresql_where`, which here would make every command load that dialect."""
+    return Index(name, column, unique=unique, sqlite_where=text(condition))
 
 
 def _unique_where(name: str, column: str, condition: str) -> Index:

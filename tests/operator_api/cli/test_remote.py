@@ -8,13 +8,12 @@ import signal
 from pathlib import Path
 
 import pytest
-import typer
 from aiohttp import web
 
 from gateway.store import blobs
 from operator_api.cli.common import operations
 from operator_api.cli.common.target import Operation
-from operator_api.cli.tree import cli as all_commands
+from operator_api.cli.tree import load
 from operator_api.http.server import ROUTES, listening
 from tests.gateway.asks.test_grants import Agent, grants
 from tests.scheduler.stepping import work
@@ -173,10 +172,9 @@ async def test_each_command_does_the_same_both_ways(real_tree, server, elsewhere
 
 
 def test_the_table_has_every_command():
-    root = typer.main.get_command(all_commands)
     tried = {" ".join(line.split()[:2]) for line in [*(line for _, line in BOTH_WAYS), *ONLY_HERE]}
     for group in ("jobs", "runs", "sessions", "asks", "grants", "audit"):
-        assert {f"{group} {name}" for name in root.get_command(None, group).commands} <= tried
+        assert {f"{group} {name}" for name in load(group).commands} <= tried
 
 
 def test_each_operation_has_the_signature_of_its_route():
