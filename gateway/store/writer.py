@@ -13,7 +13,7 @@ from gateway.store.changes import Changes
 from gateway.store.database import Database
 from gateway.store.transaction import OnEvent, Tx
 from gateway.util.clock import Clock
-from gateway.util.errors import StoreError
+from gateway.util.errors import Refusal, StoreError
 
 T = TypeVar("T")
 
@@ -94,9 +94,10 @@ class Writer:
     def _carry_out(self, writes: list[_Write]) -> tuple[_Hooked, set[str]]:
         with self._database.writing() as connection:
             tx = Tx(connection, self._clock(), self._on_event)
+            attempt = self._attempt if len(writes) > 1 else self._attempt_alone
             for write in writes:
                 if write.work and not write.caller.cancelled():
-                    write.result, write.error = self._attempt(tx, write.work)
+                    write.result, write.error = attempt(tx, write.work)
             hooked = [(each, *self._attempt(tx, each.work)) for each in self.hooks if each.topic in tx.topics]
             self._database.commit(connection, tx.topics)
         return hooked, tx.topics
@@ -112,17 +113,27 @@ class Writer:
         except Exception as error:
             return None, error
 
+    def _attempt_alone(self, tx: Tx, work: Callable[[Tx], Any]) -> tuple[Any, Exception | None]:
+        """It needs no savepoint, since its failure may undo the whole transaction."""
+        try:
+            return work(tx), None
+        except Refusal as refusal:
+            return None, refusal
+
     def _report(self, group: list[_Write], hooked: _Hooked, topics: set[str]) -> None:
         """On the event loop."""
         for hook, result, error in hooked:
-            if error:
-                log.error("an internal error after a change to %s", hook.topic, exc_info=error)
-            elif hook in self.hooks:
-                hook.then(result)
+            try:
+                if error:
+                    raise error
+                if hook in self.hooks:
+                    hook.then(result)
+            except (Exception, asyncio.CancelledError):  # The commit stands, and its callers must hear so.
+                log.exception("an internal error after a change to %s", hook.topic)
         if topics:
             self._changes.announce(topics)
         for write in group:
-            if write.caller.cancelled():
+            if write.caller.done():
                 continue
             if write.error:
                 write.caller.set_exception(_as_ordinary(write.error))

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from gateway.store.tables import asks, channel_state, decisions
-from gateway.util.errors import StoreError
+from gateway.util.errors import Refusal, StoreError
 
 
 def put(tx, value):
@@ -76,3 +76,31 @@ async def test_a_full_disk_undoes_the_whole_write_and_is_got_over(tree):
 async def test_any_json_that_can_be_read_can_be_stored(tree, text):
     await tree.app.store.write(put, json.loads(text))
     assert stored(tree) == json.loads(text)
+
+
+async def test_a_callback_that_raises_after_a_commit_strands_nobody(tree, caplog):
+    def fail(result):
+        raise LookupError("a fault of ours")
+
+    store, heard = tree.app.store, []
+    changed = store.changes.next(channel_state.name)
+    with (
+        store.before_commit(channel_state.name, lambda tx: None, fail),
+        store.before_commit(channel_state.name, lambda tx: "second", heard.append),
+    ):
+        async with asyncio.timeout(5):
+            assert await asyncio.gather(store.write(put, 1), store.write(put, 2)) == [1, 2]
+    assert (set(heard), changed.is_set()) == ({"second"}, True)
+    assert "a fault of ours" in caplog.text
+
+
+@pytest.mark.parametrize(("fault", "kept"), [(ValueError("no"), "first"), (Refusal("no"), "second")])
+async def test_a_write_that_fails_alone_is_undone_unless_it_is_a_refusal(tree, fault, kept):
+    def fail(tx):
+        put(tx, "second")
+        raise fault
+
+    await tree.app.store.write(put, "first")
+    with pytest.raises(type(fault)):
+        await tree.app.store.write(fail)
+    assert stored(tree) == kept
