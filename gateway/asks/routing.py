@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from gateway.asks import obstacles
-from gateway.asks.queries import ask_row, counted_on, deputies, voters_now
+from gateway.asks.queries import ask_row, counted_on, voters_now
 from gateway.delivery import outbox
 from gateway.model import wording
 from gateway.model.asks import Ask
@@ -39,23 +38,6 @@ def is_wanted(tx: Tx, copy: Row, directory: Directory) -> bool:
         return True
     routed = {each for route in _routes(tx, row, voters) for each in route if each.channel == copy.channel}
     return any(copy.address == (outbox.new_place(tx, each) or each).address for each in routed)
-
-
-def follow_change(tx: Tx, old: Directory, new: Directory) -> None:
-    """Send open asks to those who are now wanted, and no more to accounts that have left."""
-    for person, accounts in old.people.items():
-        for channel, account in accounts.items():
-            if not new.identify(channel, account).known:
-                outbox.withdraw_unsent(tx, Destination(channel, account, person))
-    away = deputies(tx, new)  # A deputy's accounts and role are no part of the policy.
-    changed = [
-        name
-        for name, policy in new.policies.items()
-        if policy != old.policies.get(name) or any(each in away for each in policy.approvers())
-    ]
-    for row in tx.rows(asks.select().where(asks.c.status == "pending", asks.c.policy.in_(changed))):
-        reach(tx, reschedule(tx, row, new.policies[row.policy]), new)
-        obstacles.follow(tx, row, new)
 
 
 def remind(tx: Tx, ask: Ask, voters: Voters) -> None:

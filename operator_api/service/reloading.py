@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from connectors import installed_channels
 from gateway.access import audit
-from gateway.asks import routing
+from gateway.asks import rerouting
 from gateway.config import Config
 from gateway.config.load import FILE_NAME, config_text
 from gateway.config.variables import ENV_FILE
@@ -76,6 +76,8 @@ class Reloader:
                 self._status = await store.write_with_retry(self._adopt, newer)
                 self._directory = newer.directory
                 await self._log_lost_policies()
+            while await store.read_with_retry(rerouting.is_unfinished):
+                await store.write_with_retry(rerouting.go_on, self._directory)
 
     async def _adopt_secrets(self, newer: Config) -> None:
         secrets = self._app.config.job_secrets
@@ -129,7 +131,7 @@ class Reloader:
         if not changes and current == self._status and newer.directory == self._directory:
             return current
         self._app.adopt(newer.directory, subscriptions)
-        routing.follow_change(tx, self._directory, newer.directory)
+        rerouting.follow_change(tx, self._directory, newer.directory)
         tx.topics.add(deliveries.name)  # Quiet hours may have gone, which frees messages.
         reason = "; ".join(changes) or "people and policies are as they were"
         events.record(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.asks import routing
+from gateway.asks import rerouting
 from gateway.model.ask_requests import ToolRequest
 from gateway.model.people import OPERATOR, Directory, Policy, Stage
 from gateway.model.votes import Voters
@@ -143,7 +143,7 @@ async def test_a_deputy_who_gains_an_account_gets_the_open_asks(tree, configure)
     assert warnings == ["the policy default cannot reach eve, who has no account on its channels"]
     ask, old = tree.open_ask(), read_config(tree.config_path).directory
     configure(ANA_ALONE, people="[people.eve]\ntelegram = 1005")
-    tree.write(routing.follow_change, old, tree.app.config.directory)
+    tree.write(rerouting.follow_change, old, tree.app.config.directory)
     assert sent_to(tree, ask) == ["eve"]
 
 

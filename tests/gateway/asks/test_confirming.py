@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.asks import routing
+from gateway.asks import rerouting
 from gateway.model.asks import TO_CONFIRM
 from gateway.store.tables import deliveries
 from operator_api.app import read_config
@@ -34,7 +34,7 @@ def test_the_change_approves_nothing_and_whoever_has_voted_can_confirm(tree, bef
     ask, old = approve(tree, tree.open_ask(), "ana", "ben"), read_config(tree.config_path).directory
     assert (ask.obstacles, waiting_for(tree, name)) == ([], [])
     tree.configure(PEOPLE, after)
-    tree.write(routing.follow_change, old, tree.app.config.directory)
+    tree.write(rerouting.follow_change, old, tree.app.config.directory)
     ask = tree.ask(ask)
     assert (ask.status, ask.obstacles, waiting_for(tree, name)) == ("pending", [TO_CONFIRM], [ask.id])
     assert ask.progress == f"{ask.quorum} of {ask.quorum}, approved by ana and ben"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.asks import routing
+from gateway.asks import rerouting
 from gateway.model import wording
 from gateway.store.tables import deliveries
 from gateway.util.errors import AlreadyCounted
@@ -53,7 +53,7 @@ async def test_an_ask_gets_stuck_by_an_absence_or_a_change_of_config(tree, confi
     assert (tree.ask(ask).stuck, told(tree)) == (WITHOUT_DEE, ["ben"])
     back(tree, "dee")
     configure('approvers = ["ben"]', OTHERS_DECIDE)
-    tree.write(routing.follow_change, old, tree.app.config.directory)
+    tree.write(rerouting.follow_change, old, tree.app.config.directory)
     assert (tree.ask(ask).stuck, told(tree)) == ("Too few approvers are left to decide it", ["ben", "ben"])
 
 
