@@ -22,6 +22,8 @@ class Database(Protocol):
 
     def begin(self, connection: sa.Connection, *, read_only: bool) -> None: ...
 
+    def end_reading(self, connection: sa.Connection) -> None: ...
+
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """Begins a transaction of the writer thread."""
 

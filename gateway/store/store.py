@@ -52,7 +52,9 @@ class Store:
             except Refusal:
                 database.commit(connection, tx.topics)
                 raise
-            if not read_only:
+            if read_only:
+                database.end_reading(connection)
+            else:
                 database.commit(connection, tx.topics)
 
     def read_now(self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:

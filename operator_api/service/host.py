@@ -132,9 +132,8 @@ def _in_a_cluster(
 ) -> tuple["ClusterDispatcher | None", _Loops]:
     from scheduler.dispatch.cluster.dispatcher import ClusterDispatcher
 
-    conninfo = cluster.database.server.conninfo
     dispatcher = ClusterDispatcher(
-        app.config, app.store, app.queue, worker, cluster.task_queue, conninfo, queues
+        app.config, app.store, app.queue, worker, cluster.task_queue, cluster.database.server, queues
     )
     return dispatcher if queues else None, [cluster.locks.share(leadership.presence(queues, serving=serving))]
 

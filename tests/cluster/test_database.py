@@ -14,6 +14,7 @@ from gateway.delivery import state
 from gateway.model.people import OPERATOR
 from gateway.store import Store, events
 from gateway.store.postgres.database import Postgres
+from gateway.store.postgres.driver import Server
 from gateway.util.clock import system_clock
 from gateway.util.errors import Invalid, NotFound, StoreError
 from operator_api.app import MIGRATIONS, App
@@ -205,7 +206,7 @@ async def test_a_cancellation_that_the_pool_loses_still_counts(monkeypatch):
             await asyncio.Event().wait()
 
     monkeypatch.setattr(PsycopgConnector, "execute_query_async", losing_it)
-    asking = asyncio.create_task(RetryingConnector("").execute_query_async("SELECT 1"))
+    asking = asyncio.create_task(RetryingConnector(Server("", 10)).execute_query_async("SELECT 1"))
     await asyncio.sleep(0)
     asking.cancel()
     await asyncio.wait([asking])

@@ -5,10 +5,12 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from gateway.store.postgres.database import Postgres
@@ -30,34 +32,43 @@ def _programs():
 class PostgresServer:
     def __init__(self, *, durable):
         self._settings = "" if durable else "-c fsync=off"
-        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-        self._folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
+        self.user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self.folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
         self._numbers = count()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
 
     def __enter__(self):
-        (self._folder / "password").write_text(PASSWORD)
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        (self.folder / "password").write_text(PASSWORD)
+        if self.user:
+            shutil.chown(self.folder, self.user)
         access = ("--pwfile=password", "--auth-host=password", "--auth-local=trust")
         self._run("initdb", "--no-sync", "-U", "sayso", *access, "-E", "UTF8")
         self.start()
         return self
 
     def __exit__(self, *exception):
-        if (self._folder / "data" / "postmaster.pid").exists():
+        if (self.folder / "data" / "postmaster.pid").exists():
             self.stop()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)
 
     def start(self, *, trusting_socket=False):
-        sockets = self._folder if trusting_socket else ""
+        sockets = self.folder if trusting_socket else ""
         options = f"-h 127.0.0.1 -p {self.port} -k '{sockets}' {self._settings}"
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
     def stop(self):
         """As in a crash: no connection is told, and the next start recovers from the log."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def cpu_seconds(self):
+        """Of all its processes, those that have ended included."""
+        first = psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+        total = sum(first.cpu_times()[:4])
+        for each in first.children():
+            with suppress(psutil.NoSuchProcess):
+                total += sum(each.cpu_times()[:2])
+        return total
 
     def url(self, database):
         return f"postgresql://sayso:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -79,5 +90,5 @@ class PostgresServer:
 
     def _run(self, program, *arguments):
         command = [_programs() / program, "-D", "data", *arguments]
-        done = subprocess.run(command, cwd=self._folder, user=self._user, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, user=self.user, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

@@ -12,9 +12,10 @@ from typing import NoReturn
 
 import sqlalchemy as sa
 import tenacity
+from psycopg import sql
 
 from gateway.store import migrating
-from gateway.store.postgres.driver import Server, lock_key
+from gateway.store.postgres.driver import Server, execute_first, lock_key
 from gateway.store.postgres.locks import Locks
 from gateway.util.errors import StoreError
 
@@ -25,9 +26,10 @@ _BEGIN_READING = (
 # Read committed, so that each statement sees what the lock's last holder wrote.
 _BEGIN_WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock_key('writer')})"
 _CHANNEL = "sayso_changes"
-_SIGN_OFF = sa.text(
-    "WITH forgotten AS (DELETE FROM commits WHERE at < now() - interval '10 minutes') "
-    f"INSERT INTO commits VALUES (:id, now()) RETURNING pg_notify('{_CHANNEL}', :topics)"
+# One message, since each round trip here keeps every other writer waiting.
+_COMMIT = sql.SQL(
+    "DELETE FROM commits WHERE at < now() - interval '10 minutes'; "
+    "INSERT INTO commits VALUES ({id}, now()); NOTIFY {channel}, {topics}; COMMIT"
 )
 _LONGEST_NOTIFICATION = 7900
 _DOUBT_SECONDS = 60
@@ -47,7 +49,10 @@ class Postgres:
         return self.server.translate_errors()
 
     def begin(self, connection: sa.Connection, *, read_only: bool) -> None:
-        connection.exec_driver_sql(_BEGIN_READING if read_only else _BEGIN_WRITING)
+        execute_first(connection, _BEGIN_READING if read_only else _BEGIN_WRITING)
+
+    def end_reading(self, connection: sa.Connection) -> None:
+        connection.commit()  # After a rollback, psycopg forgets its prepared statements.
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -61,9 +66,12 @@ class Postgres:
             return
         commit_id, listed = uuid.uuid4(), " ".join(topics)
         fits = len(listed.encode()) < _LONGEST_NOTIFICATION
-        connection.execute(_SIGN_OFF, {"id": commit_id, "topics": listed if fits else ""})
+        message = _COMMIT.format(
+            id=commit_id, channel=sql.Identifier(_CHANNEL), topics=listed if fits else ""
+        )
+        text = message.as_string(connection.connection.driver_connection)
         try:
-            connection.commit()
+            connection.exec_driver_sql(text, execution_options={"no_parameters": True})
         except sa.exc.DBAPIError:
             # The connection may have broken after the commit. Then trying again would do it all twice.
             if not self._has_committed(commit_id):
@@ -80,7 +88,9 @@ class Postgres:
                     await session.execute("SELECT 1")
 
     def verify(self) -> None:
-        for setting in ("fsync", "synchronous_commit"):
+        # Neon has fsync off, and confirms a commit once its storage servers hold it.
+        is_neon = self._ask("SELECT coalesce(current_setting('neon.timeline_id', true), '')")
+        for setting in ("synchronous_commit",) if is_neon else ("fsync", "synchronous_commit"):
             if self._ask(f"SHOW {setting}") == "off":
                 raise StoreError(f"{self.name} has {setting} off, so a crash can lose decisions; turn it on")
 
@@ -92,7 +102,7 @@ class Postgres:
 
     def _ask(self, query: str) -> str:
         with self.translate_errors(), self.engine.connect() as connection:
-            return str(connection.exec_driver_sql(query).scalar())
+            return str(execute_first(connection, query).scalar())
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception_type(sa.exc.OperationalError),

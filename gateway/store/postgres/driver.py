@@ -12,6 +12,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.types.json import set_json_dumps
 from psycopg.types.string import StrDumperUnknown
 
+from gateway.store.postgres import pooling
 from gateway.store.schema import as_json
 from gateway.util.errors import ConfigError, Invalid, StoreError
 from gateway.util.text import one_line
@@ -45,24 +46,34 @@ class Server:
             "idle_in_transaction_session_timeout": limit,
             "tcp_user_timeout": limit,
             "lock_timeout": limit + _BUSY_SECONDS * 1000,
-            "client_encoding": "UTF8",
         }
-        options = [str(given.get("options", "")), *(f"-c {name}={value}" for name, value in settings.items())]
+        self._settings = "; ".join(f"SET {name} = {value}" for name, value in settings.items())
         defaults: dict[str, Any] = {"application_name": "sayso", "connect_timeout": 5, "keepalives_idle": 5}
-        defaults |= {"keepalives_interval": 2, "tcp_user_timeout": 15_000}
-        self.conninfo = make_conninfo("", **defaults | given | {"options": " ".join(options).strip()})
+        defaults |= {"keepalives_interval": 2, "tcp_user_timeout": 15_000, "options": ""}  # not PGOPTIONS
+        self.conninfo = make_conninfo("", **defaults | given | {"client_encoding": "UTF8"})
+        self._has_own_sessions = False
 
     def create_engine(self) -> sa.Engine:
         return sa.create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
             isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, together with their lock.
-            pool_pre_ping=True,
             hide_parameters=True,
         )
 
     async def session(self) -> psycopg.AsyncConnection[Any]:
-        return await psycopg.AsyncConnection.connect(self.conninfo, autocommit=True)
+        session = await psycopg.AsyncConnection.connect(self.conninfo, autocommit=True)
+        try:
+            await self.configure(session)
+        except BaseException:
+            await session.close()
+            raise
+        return session
+
+    async def configure(self, session: psycopg.AsyncConnection[Any]) -> None:
+        """After connecting, since a pooler refuses settings that come with the connection."""
+        await session.execute(self._settings)
+        await session.commit()
 
     async def way_in_without_password(self) -> str | None:
         """At its address or, if it is on this machine, at its Unix socket, where the rules often differ."""
@@ -99,10 +110,36 @@ class Server:
             ) from None
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(self.conninfo)
+        connection = psycopg.connect(self.conninfo, autocommit=True)
+        try:
+            self._require_own_sessions(connection)  # first, or our settings would reach other clients
+            connection.execute(self._settings)
+        except BaseException:
+            connection.close()
+            raise
         connection.adapters.register_dumper(str, _WithoutNul)
         set_json_dumps(as_json, connection)
         return connection
+
+    def _require_own_sessions(self, connection: psycopg.Connection[Any]) -> None:
+        if not self._has_own_sessions and pooling.shares_sessions(connection, self.conninfo):
+            raise ConfigError(
+                f"the database {self.name} is behind a pooler in transaction mode, where Sayso's locks and "
+                "notifications cannot work; set pool_mode = session, or give its direct address as `url` "
+                "under [store]"
+            )
+        self._has_own_sessions = True
+
+
+def execute_first(connection: sa.Connection, statement: str) -> sa.CursorResult[Any]:
+    """For a connection fresh from the pool, which may have been cut there. A ping would cost a round trip."""
+    try:
+        return connection.exec_driver_sql(statement)
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+    connection.rollback()  # lets it reconnect
+    return connection.exec_driver_sql(statement)
 
 
 def lock_key(name: str) -> int:

@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 import psycopg
 import sqlalchemy as sa
 
-from gateway.store.postgres.driver import Server, lock_key
+from gateway.store.postgres.driver import Server, execute_first, lock_key
 from gateway.store.store import with_retry
 
 _TRY_AGAIN_SECONDS = 0.5
-_IS_HELD = sa.text(
+_IS_HELD = (
     "SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND granted "
     "AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
-    "AND (classid::bigint << 32 | objid::bigint) = :key"
+    "AND (classid::bigint << 32 | objid::bigint) = {key}"
 )
 
 
@@ -27,7 +27,7 @@ class Locks:
 
     def is_held(self, name: str) -> bool:
         with self._server.translate_errors(), self._engine.connect() as connection:
-            return bool(connection.scalar(_IS_HELD, {"key": lock_key(name)}))
+            return bool(execute_first(connection, _IS_HELD.format(key=lock_key(name))).scalar())
 
     async def share(self, names: Collection[str]) -> NoReturn:
         """Hold these beside any other holders, so that `is_held` tells of our presence."""

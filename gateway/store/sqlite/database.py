@@ -41,6 +41,9 @@ class Sqlite:
         self.file_identity.check()
         driver.begin(connection, read_only=read_only)
 
+    def end_reading(self, connection: sa.Connection) -> None:
+        connection.rollback()
+
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         self.file_identity.check()

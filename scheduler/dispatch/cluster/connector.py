@@ -14,6 +14,8 @@ from procrastinate import PsycopgConnector
 from procrastinate.connector import Notify
 from procrastinate.exceptions import ConnectorException
 
+from gateway.store.postgres.driver import Server
+
 T = TypeVar("T")
 
 _PAUSE = tenacity.wait_random(0.25, 0.75)
@@ -21,9 +23,16 @@ _OUTAGES = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTim
 
 
 class RetryingConnector(PsycopgConnector):
-    def __init__(self, conninfo: str) -> None:
+    def __init__(self, server: Server) -> None:
         # Short waits, since the pool's own pauses between attempts double.
-        super().__init__(conninfo=conninfo, min_size=0, max_size=4, timeout=3, reconnect_timeout=1)
+        super().__init__(
+            conninfo=server.conninfo,
+            configure=server.configure,
+            min_size=0,
+            max_size=4,
+            timeout=3,
+            reconnect_timeout=1,
+        )
         self.is_leaving = False
 
     async def execute_query_async(self, query: LiteralString, **arguments: Any) -> None:

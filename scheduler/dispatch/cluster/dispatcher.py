@@ -8,6 +8,7 @@ from procrastinate.exceptions import ConnectorException
 
 from gateway.config import Config
 from gateway.store import Store, Tx
+from gateway.store.postgres.driver import Server
 from gateway.util.errors import StoreError
 from scheduler.dispatch.active_runs import ActiveRuns
 from scheduler.dispatch.cluster.connector import RetryingConnector
@@ -32,7 +33,7 @@ class ClusterDispatcher:
         queue: RunQueue,
         worker: Worker,
         task_queue: TaskQueue,
-        conninfo: str,
+        server: Server,
         queues: Sequence[str],
     ) -> None:
         self._config = config
@@ -41,7 +42,7 @@ class ClusterDispatcher:
         self._queues = list(queues)
         self._task_queue = task_queue
         self._active_runs = ActiveRuns(store, worker)
-        self._connector = RetryingConnector(conninfo)
+        self._connector = RetryingConnector(server)
         self._procrastinate = procrastinate.App(connector=self._connector)
         self._rescuer = Rescuer(store, queue, task_queue, self._procrastinate.job_manager)
         self._closing = asyncio.Event()
