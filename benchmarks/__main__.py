@@ -12,7 +12,17 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import cycle, history, pages, parked, python_client, stalled_readers, start_up, whole_path
+from benchmarks import (
+    cycle,
+    history,
+    pages,
+    parked,
+    postgres,
+    python_client,
+    stalled_readers,
+    start_up,
+    whole_path,
+)
 from benchmarks.engines.driver import Unsound
 from benchmarks.programs import PEERS
 
@@ -24,6 +34,7 @@ _MEASURES = {
     "parked": parked.measure,
     "history": history.measure,
     "pages": pages.measure,
+    "postgres": postgres.measure,
     "stalled-readers": stalled_readers.measure,
 }
 _WITH_PEERS = {"cycle", "start-up"}
