@@ -12,7 +12,7 @@ ONLY_LOOPBACK := unshare --net --map-root-user sh -c 'ip link set lo up && exec 
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-thorough test-agents test-browser test-postgres test-mail test-install test-frameworks test-opentofu test-mcp-servers test-pythons test-sandbox chaos chaos-sabotage bench lint format
+.PHONY: demo test test-thorough test-agents test-browser test-postgres test-mail test-install test-frameworks test-opentofu test-mcp-servers test-pythons test-sandbox chaos chaos-postgres chaos-sabotage bench lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
@@ -64,13 +64,16 @@ test-pythons: .venv/.installed-dev
 	$(BIN)/pytest -m other_pythons
 
 # For example: make bench MEASURES="cycle start-up --quick"
-bench: .venv/.installed .venv-peers/.installed
+bench: .venv/.installed-dev .venv-peers/.installed
 	@$(BIN)/python -m benchmarks $(MEASURES)
 
 KILLS ?= 1000
 SEED ?= 1
 chaos: .venv/.installed-dev
 	$(BIN)/python -m tests.chaos --kills $(KILLS) --seed $(SEED)
+
+chaos-postgres: .venv/.installed-dev
+	$(BIN)/python -m tests.chaos --postgres --at-once 1 --kills $(KILLS) --seed $(SEED)
 
 chaos-sabotage: .venv/.installed-dev
 	$(BIN)/python -m tests.chaos.sabotage

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import traceback
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from random import Random
 
@@ -17,6 +18,7 @@ from tests.chaos.checker import violations
 from tests.chaos.storm import Storm
 from tests.chaos.world import World
 from tests.support import mail
+from tests.support.postgres import PostgresServer
 
 
 def options():
@@ -28,13 +30,14 @@ def options():
     parser.add_argument("--patience", type=float, default=60, help="idle seconds after which work is stuck")
     parser.add_argument("--stop-at", metavar="CHECK", help="start no more rounds once this check has failed")
     parser.add_argument("--sandbox", default="off", choices=("off", "guard", "confine"))
+    parser.add_argument("--postgres", action="store_true", help="two servers and two workers on PostgreSQL")
     return parser.parse_args()
 
 
-async def play_round(seed, kills, chosen, pymap_client):
+async def play_round(seed, kills, chosen, pymap_client, postgres):
     """Gives what it covered and what it found. A round that found something keeps its folder."""
     folder = Path(tempfile.mkdtemp(prefix=f"sayso-chaos-{seed}-"))
-    world = World(folder, Random(seed), pymap_client, chosen.sandbox)
+    world = World(folder, Random(seed), pymap_client, chosen.sandbox, postgres)
     record = world.record
     try:
         async with world.running():
@@ -80,12 +83,13 @@ async def campaign(chosen, pymap_client):
     covered, failed = Counter(), Counter()
 
     async def take_rounds():
-        for seed, left in rounds:
-            tally, found = await play_round(seed, min(left, chosen.round), chosen, pymap_client)
-            covered.update(tally)
-            failed.update(check for check, _ in found)
-            if chosen.stop_at in failed:
-                return
+        with PostgresServer(durable=True) if chosen.postgres else nullcontext() as postgres:
+            for seed, left in rounds:
+                tally, found = await play_round(seed, min(left, chosen.round), chosen, pymap_client, postgres)
+                covered.update(tally)
+                failed.update(check for check, _ in found)
+                if chosen.stop_at in failed:
+                    return
 
     await asyncio.gather(*(take_rounds() for _ in range(chosen.at_once)))
     for name, times in sorted(covered.items()):

@@ -2,19 +2,21 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import cycle
 
 import aiohttp
 
 
 class Api:
-    def __init__(self, url, tokens, session, record):
-        self._url, self._tokens, self._session, self._record = url, tokens, session, record
+    def __init__(self, urls, tokens, session, record):
+        self._urls, self._tokens, self._session, self._record = cycle(urls), tokens, session, record
 
     async def call(self, method, path, body=None, person="ana", **headers):
         headers["Authorization"] = f"Bearer {self._tokens[person]}"
         while True:
+            url = next(self._urls) + path
             with suppress(aiohttp.ClientError):
-                async with self._session.request(method, self._url + path, json=body, headers=headers) as got:
+                async with self._session.request(method, url, json=body, headers=headers) as got:
                     if got.status == 500:
                         self._record.complaints.append(f"{method} {path} gave 500")
                     elif got.status not in (429, 503):
@@ -23,7 +25,7 @@ class Api:
 
     async def download(self, path):
         headers = {"Authorization": f"Bearer {self._tokens['ana']}"}
-        async with self._session.get(self._url + path, headers=headers) as got:
+        async with self._session.get(next(self._urls) + path, headers=headers) as got:
             return await got.read()
 
     async def everything(self, path):

@@ -25,8 +25,9 @@ def _serve(*arguments):
 
 
 class Daemon:
-    def __init__(self, config_path, clock):
-        self._arguments = config_path, clock.path
+    def __init__(self, config_path, clock, role="server"):
+        self.role = role
+        self._arguments = config_path, clock.path, role
         self._process = None
         self._life_began = 0
         self.log = bytearray()
@@ -35,7 +36,7 @@ class Daemon:
 
     @property
     def alive(self):
-        return self._process.is_alive()
+        return bool(self._process and self._process.is_alive())
 
     @property
     def said(self):
@@ -44,7 +45,7 @@ class Daemon:
 
     @property
     def listening(self):
-        return b"listening on" in self.said
+        return b", with data in " in self.said
 
     async def start(self):
         ours, theirs = _FORKS.Pipe(duplex=False)  # A full disk would refuse a log file too.
@@ -66,6 +67,9 @@ class Daemon:
                 command.kill()
         await until(lambda: not self.alive, "the daemon to die")
         self.disk_is_full = False
+
+    async def end(self):
+        await self.kill(with_its_commands=True)
 
     def fill_disk(self):
         self._limit_files(_ROOM_ON_A_FULL_DISK)

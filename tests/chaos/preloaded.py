@@ -1,4 +1,4 @@
-"""What `sayso serve` runs. The fork server imports it once, which spares each restart seconds of CPU."""
+"""What `sayso serve` and `sayso worker` run. The fork server imports it once, so a restart costs little."""
 
 import asyncio
 import gc
@@ -21,18 +21,21 @@ from tests.support.worktree import ANA, ONLY_ANA, Worktree, agent_table, telegra
 _TICK = 2
 _IMPORTED_LATE = (
     *(f"connectors.{name}.connector" for name in ("telegram", "slack", "email", "webhooks")),
+    "operator_api.cluster",
+    "scheduler.dispatch.cluster.dispatcher",
     "scheduler.runners.agent",
     "pydantic_ai.models.openai",
     "openai.resources.chat.completions",
 )
 
 
-def serve(config_path, clock_path, log):
+def serve(config_path, clock_path, role, log):
     for stream in (1, 2):
         os.dup2(log.fileno(), stream)
     app = App(read_config(config_path), SharedClock(clock_path))
     logs.start_logging(app.config.secrets, quiet=False, as_json=False)
-    asyncio.run(daemon.serve(app, _TICK, [DEFAULT_QUEUE]))
+    queues = [DEFAULT_QUEUE]
+    asyncio.run(daemon.work(app, queues) if role == "worker" else daemon.serve(app, _TICK, queues))
 
 
 async def _rehearse(folder):

@@ -76,12 +76,20 @@ class Storm:
         if self._maybe_jump(0.05):
             await self._progress(2)
         if random.random() < 0.06:
-            self._tally["full disks"] += 1
-            self._daemon.fill_disk()
-            await asyncio.sleep(random.uniform(0.3, 1.5))
-            if random.random() < 0.6:
-                self._daemon.free_disk()
-                await self._progress(3)
+            await (self._crash_database() if self._world.postgres else self._fill_disk())
+
+    async def _fill_disk(self):
+        self._tally["full disks"] += 1
+        self._daemon.fill_disk()
+        await asyncio.sleep(self._random.uniform(0.3, 1.5))
+        if self._random.random() < 0.6:
+            self._daemon.free_disk()
+            await self._progress(3)
+
+    async def _crash_database(self):
+        self._tally["crashes of PostgreSQL"] += 1
+        await self._daemon.crash_database()
+        await self._progress(3)
 
     async def _outage(self, provider):
         self._tally["outages"] += 1

@@ -8,22 +8,30 @@ import aiohttp
 from tests.chaos import channels, work
 from tests.chaos.api import Api
 from tests.chaos.clock import SharedClock
+from tests.chaos.cluster import WORKER_TIMEOUT, Cluster
 from tests.chaos.daemon import Daemon
 from tests.chaos.effects import Effects
 from tests.chaos.people import People
 from tests.chaos.policies import POLICIES
 from tests.chaos.record import Record
 from tests.fakes.server import bound
+from tests.support.postgres import store_table
 from tests.support.worktree import Worktree, agent_table
 
 
 class World:
-    def __init__(self, folder, random, pymap_client, sandbox="off"):
+    def __init__(self, folder, random, pymap_client, sandbox="off", postgres=None):
+        self.postgres = postgres
         self.folder, self.random, self._sandbox = folder, random, sandbox
         self.record = record = Record()
         self.clock = SharedClock(folder / "clock")
         self.effects = Effects(folder)
-        self.daemon = Daemon(folder / "sayso.toml", self.clock)
+        self._configs = [folder / "sayso.toml", *([folder / "second.toml"] if postgres else [])]
+        self.daemon = (
+            Cluster(self._configs, self.clock, postgres, random, record.tally)
+            if postgres
+            else Daemon(self._configs[0], self.clock)
+        )
         self.api = None
         self.errands = set()
         """What outsiders have yet to finish: submitting, answering, ending an outage."""
@@ -64,10 +72,10 @@ class World:
         async with AsyncExitStack() as stack:
             for provider in self.providers:
                 await stack.enter_async_context(provider)
-            address = "{}:{}".format(*stack.enter_context(bound(0)).getsockname())
+            addresses = ["{}:{}".format(*stack.enter_context(bound(0)).getsockname()) for _ in self._configs]
             session = await stack.enter_async_context(aiohttp.ClientSession())
             self.api = self._webhooks.api = Api(
-                f"http://{address}", self._set_up(address), session, self.record
+                [f"http://{each}" for each in addresses], self._set_up(addresses), session, self.record
             )
             async with self._tasks:
                 try:
@@ -75,19 +83,22 @@ class World:
                 finally:
                     for errand in self.errands:
                         errand.cancel()
-                    await self.daemon.kill(with_its_commands=True)
+                    await self.daemon.end()
                     (self.folder / "daemon.log").write_bytes(self.daemon.log)
 
-    def _set_up(self, address):
+    def _set_up(self, addresses):
         """Gives each person's token."""
-        tree = Worktree(self.folder)
+        store = store_table(self.postgres.empty_database(), WORKER_TIMEOUT) if self.postgres else ""
+        tree = Worktree(self.folder, store=store)
         tree.configure(
             '[scheduler]\nmax_backoff = "2s"',
             f'[sandbox]\nmode = "{self._sandbox}"',
             *(channel.config for channel in self._channels),
             *(policy.table(name) for name, policy in POLICIES.items()),
             agent_table(self._model),
-            listen=address,
+            listen=addresses[0],
         )
+        for path, address in zip(self._configs[1:], addresses[1:], strict=True):
+            path.write_text(self._configs[0].read_text().replace(f'"{addresses[0]}"', f'"{address}"'))
         with tree.app:
             return {person: tree.token("admin", person) for person in ("ana", "ben")}
