@@ -246,7 +246,8 @@ class FakeSlack(LoopbackServer):
         try:
             async for frame in socket:
                 ack = frame.json()
-                self._acks.pop(ack["envelope_id"]).set_result(ack.get("payload", {}))
+                if not (awaited := self._acks.pop(ack["envelope_id"])).cancelled():  # It may come late.
+                    awaited.set_result(ack.get("payload", {}))
         finally:
             self.sockets.remove(socket)
         return socket
