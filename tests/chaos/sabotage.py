@@ -42,7 +42,7 @@ SABOTAGES = [
         "two outcomes",
         [
             ("gateway/asks/changes.py", "raise _too_late(ask)", "pass"),
-            ("gateway/asks/changes.py", 'id=ask.id, status="pending"', "id=ask.id"),
+            ("gateway/asks/changes.py", 'ask.id, "status": "pending"}', "ask.id}"),
         ],
     ),
     Sabotage(
