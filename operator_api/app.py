@@ -14,6 +14,7 @@ from gateway.asks.service import Asks
 from gateway.channels.commands import Commands
 from gateway.config import Config, Installed, load_config
 from gateway.config.load import FILE_NAME, find_config, locate_store, parse_config
+from gateway.config.retention import Retention
 from gateway.config.settings import DEFAULT_DATA
 from gateway.delivery.notices import Notifier
 from gateway.model.people import Directory, Subscription
@@ -144,6 +145,9 @@ class App:
         self.config.directory.adopt(directory)
         self.config = replace(self.config, subscriptions=subscriptions)
         self._notifier.subscriptions = subscriptions
+
+    def adopt_retention(self, retention: Retention) -> None:
+        self.config = replace(self.config, retention=retention)
 
     def __enter__(self) -> Self:
         return self

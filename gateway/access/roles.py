@@ -31,6 +31,7 @@ Action = Literal[
     "audit",
     "weaken",
     "away",
+    "prune",
 ]
 
 
@@ -62,6 +63,7 @@ _RULES: dict[Action, _Rule] = {
     "audit": _Rule("admin", "read the audit"),
     "weaken": _Rule("admin", "define {} with less than the configured sandbox", needs_the_role=True),
     "away": _Rule("admin", "set the absence of {}", needs_the_role=True),
+    "prune": _Rule("admin", "prune the store", needs_the_role=True),
 }
 _RANKS: tuple[Role, ...] = get_args(Role)
 _MOST_NAMED = 5

@@ -13,7 +13,7 @@ from gateway.model.asks import Ask, AskStatus
 from gateway.model.people import Actor, Directory
 from gateway.model.replies import answer
 from gateway.model.responses import Response
-from gateway.store import Tx, events
+from gateway.store import Tx, blobs, events
 from gateway.store.tables import asks, deliveries
 from gateway.util.errors import AlreadyClosed, Conflict
 from gateway.util.ids import new_id
@@ -30,6 +30,8 @@ class Changes:
 
     def insert(self, tx: Tx, values: dict[str, Any]) -> Ask:
         row = tx.insert(asks, id=new_id("ask"), created_at=tx.now, **values)
+        for file in row.attachments:
+            blobs.hold(tx, file["sha256"], row.id)
         row = routing.reschedule(tx, row, self._directory.in_force(row.policy))
         routing.reach(tx, row, self._directory)
         events.record(tx, "ask.created", ask := ask_view(tx, row, self._directory))

@@ -75,11 +75,10 @@ def requested(
     }
 
 
-def attached(tx: Tx, request: AskRequest, requester: Requester, limits: Limits) -> list[dict[str, Any]]:
-    """The request's files, which from now on stay in the store."""
+def attached(tx: Tx, request: AskRequest, limits: Limits) -> list[dict[str, Any]]:
     kept = []
     for file in request.attachments:
-        blob = blobs.hold(tx, file.sha256, f"asks of {requester.id}")
+        blob = blobs.get(tx, file.sha256)
         if blob.size > limits.attachment_mib * blobs.MIB:
             raise Invalid(
                 f"{file.name} is over {limits.attachment_mib} MiB; attach a smaller file. "

@@ -11,7 +11,7 @@ from gateway.model.people import Directory
 from gateway.model.votes import Deputies, Vote, Voters
 from gateway.store import Row, Tx
 from gateway.store.tables import absences, asks, decisions
-from gateway.util.errors import NotFound
+from gateway.util.errors import UNLESS_PRUNED, NotFound
 from gateway.util.fields import pick
 from gateway.util.ids import canonical
 from gateway.util.text import clip, listed
@@ -24,7 +24,7 @@ def ask_row(tx: Tx, ask_id: str, requester: str | None = None) -> Row:
     """With `requester`, other people's asks do not exist."""
     row = tx.find(asks, id=canonical(ask_id))
     if row is None or requester not in (None, row.requester):
-        raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids")
+        raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids, {UNLESS_PRUNED}")
     return row
 
 

@@ -61,7 +61,7 @@ class Asks:
         if requester.retried_by not in self._directory.people:
             requester = replace(requester, retried_by=None)
         values = opening.requested(tx, request, requester, policy, self._secrets)
-        attachments = opening.attached(tx, request, requester, self._limits)
+        attachments = opening.attached(tx, request, self._limits)
         return self._changes.insert(tx, values | {"idempotency_key": key, "attachments": attachments})
 
     def repeat(self, tx: Tx, request: AskRequest, requester: Requester, key: str) -> Ask | None:

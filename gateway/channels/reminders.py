@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from gateway.asks.queries import ask_row, ask_view, voters_now
+from gateway.asks.queries import ask_view, voters_now
 from gateway.delivery.outbox import DestinationQueue
 from gateway.model import wording
 from gateway.model.connector import Announce, Say
 from gateway.model.people import Directory
 from gateway.store import Row, Tx, matching
-from gateway.store.tables import deliveries, events
+from gateway.store.tables import asks, deliveries, events
 
 _REMINDED = "ask.reminded"
 
@@ -26,12 +26,14 @@ def up_to_date(
     tx: Tx, directory: Directory, delivery: Row, outgoing: Say | Announce
 ) -> Say | Announce | None:
     """None, once it is withdrawn, if there is no more need for it."""
-    row = ask_row(tx, outgoing.event.data["id"] if isinstance(outgoing, Announce) else delivery.ask_id)
-    is_open = row.status == "pending" and not (row.expires_at and row.expires_at <= tx.now)
+    ask_id = outgoing.event.data["id"] if isinstance(outgoing, Announce) else delivery.ask_id
+    row = tx.find(asks, id=ask_id, status="pending")
+    if row and row.expires_at and row.expires_at <= tx.now:
+        row = None
     this = matching(deliveries, id=delivery.id, status="pending")
-    if is_open and isinstance(outgoing, Announce) and not _has_a_successor(tx, delivery, row.id):
+    if row and isinstance(outgoing, Announce) and not _has_a_successor(tx, delivery, row.id):
         return outgoing
-    if is_open and isinstance(outgoing, Say):
+    if row and isinstance(outgoing, Say):
         ask = ask_view(tx, row, directory)
         if delivery.person in (None, *voters_now(tx, row, directory).wanted(ask.votes)):
             tx.update(deliveries, this, text=(text := wording.reminder(ask)))

@@ -132,6 +132,7 @@ def _build(
         scheduler=sections.scheduler,
         sandbox=sections.sandbox,
         limits=sections.limits,
+        retention=sections.retention,
         agent=sections.agent,
         directory=replace(
             routes.directory(sections.policies, languages), quiet_hours=quiet_hours, timezones=timezones

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from gateway.config.agents import AgentSettings
 from gateway.config.job_secrets import JobSecrets, SecretName, SecretSource
 from gateway.config.limits import Limits
+from gateway.config.retention import Retention
 from gateway.config.sandbox import SandboxSettings
 from gateway.config.triggers import Trigger
 from gateway.config.variables import Unset
@@ -141,6 +142,7 @@ class Sections(Input):
     scheduler: SchedulerSettings = SchedulerSettings()
     sandbox: SandboxSettings = SandboxSettings()
     limits: Limits = Limits()
+    retention: Retention = Retention()
     agent: AgentSettings | None = None
     groups: dict[Name, list[NameOrGroup]] = Field(default_factory=dict)
     policies: dict[Name, PolicySettings] = Field(default_factory=dict)
@@ -158,6 +160,7 @@ class Config:
     scheduler: SchedulerSettings
     sandbox: SandboxSettings
     limits: Limits
+    retention: Retention
     agent: AgentSettings | None
     directory: Directory
     channels: Mapping[str, Any]

@@ -66,13 +66,18 @@ def start(tx: Tx, blob: Blob, length: int) -> bytes:
     return bytes(tx.value(select(func.substr(blob_chunks.c.content, 1, length)).where(*first)) or b"")
 
 
-def hold(tx: Tx, sha256: str, holder: str) -> Blob:
-    """Keep it until the holder, an ask or a run, lets it go."""
+def get(tx: Tx, sha256: str) -> Blob:
     row = tx.row(blobs.select().where(blobs.c.sha256 == sha256, blobs.c.complete))
     if row is None:
         raise Invalid(f"no file with the SHA-256 {sha256} is stored; send it to POST /v1/files first")
-    _add_holder(tx, sha256, holder)
     return Blob(sha256=sha256, size=row.size)
+
+
+def hold(tx: Tx, sha256: str, holder: str) -> Blob:
+    """Keep it until the holder, an ask or a run, lets it go."""
+    blob = get(tx, sha256)
+    _add_holder(tx, sha256, holder)
+    return blob
 
 
 def held_by(tx: Tx, holder: str, sha256: str) -> Blob:

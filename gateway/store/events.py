@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
 
-from gateway.store import Row, Store, Tx
+from gateway.store import Row, Store, Tx, event_gaps
 from gateway.store.changes import wait_for
 from gateway.store.tables import events
 from gateway.store.transaction import Select
@@ -27,8 +27,10 @@ class Event(View):
 
 
 def record(tx: Tx, type: str, data: BaseModel, **more: Any) -> Row:
+    """A payload that has a copy of a run's output names that run as its `output_of`."""
     stored = data.model_dump(mode="json") | more if more else data
-    event = tx.insert(events, type=type, timestamp=tx.now, data=stored)
+    output_of = getattr(data, "output_of", None)
+    event = tx.insert(events, type=type, timestamp=tx.now, data=stored, output_of=output_of)
     tx.topics.update((type, str(event.data.get("id", type))))
     for consequence in tx.on_event:
         consequence(tx, event)
@@ -45,7 +47,8 @@ def after(tx: Tx, event_id: int, limit: int = _AT_ONCE) -> list[Event]:
 
 
 def latest_id(tx: Tx) -> int:
-    return tx.value(select(func.max(events.c.id))) or 0
+    """Even if that event has been pruned."""
+    return max(tx.value(select(func.max(events.c.id))) or 0, event_gaps.pruned_to(tx))
 
 
 async def follow(

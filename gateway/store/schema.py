@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from pydantic_core import to_json, to_jsonable_python
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
+from sqlalchemy import BigInteger, DateTime, Dialect, Index, Integer, MetaData, TypeDecorator, text
 
 metadata = MetaData(
     naming_convention={
@@ -35,6 +35,12 @@ class _Instant(TypeDecorator[datetime]):
 
 Instant = _Instant()
 """An aware datetime, stored as UTC."""
+
+
+def index_of_set(name: str, column: str) -> Index:
+    """It leaves out the rows in which the column is null."""
+    is_set = text(f"{column} IS NOT NULL")
+    return Index(name, column, sqlite_where=is_set, postgresql_where=is_set)
 
 
 def as_json(value: object) -> str:

@@ -18,7 +18,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from gateway.store import TIMER, Instant, Serial, metadata
+from gateway.store import TIMER, Instant, Serial, index_of_set, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -138,6 +138,7 @@ grants = Table(
     Column("ended_at", Instant),
     Column("reason", Text),
     Index("ix_grants_holder", "holder", "subject"),
+    Index("ix_grants_ask", "ask_id"),
     Index("ix_grants_open", "ended_at", "expires_at"),
 )
 
@@ -175,6 +176,9 @@ events = Table(
     Column("type", Text, nullable=False),
     Column("timestamp", Instant, nullable=False),
     Column("data", JSON, nullable=False),
+    # The run whose output it holds, if any.
+    Column("output_of", Text),
+    index_of_set("ix_events_output_of", "output_of"),
     sqlite_autoincrement=True,
 )
 

@@ -1,5 +1,8 @@
 """Errors meant for people: each message names the cause and what to do next."""
 
+UNLESS_PRUNED = "but old ones may have been pruned"
+"""Said of whatever is not found, so that it tells nothing of what is hidden."""
+
 
 class SaysoError(Exception):
     exit_status = 1

@@ -17,6 +17,7 @@ from operator_api.doctor import (
     daemon,
     models,
     reach,
+    retention,
     roles,
     sandbox,
     secrets,
@@ -35,7 +36,7 @@ async def examine(path: Path | None, time_limit: float) -> list[Finding]:
         return [config_file.unusable(error, path)]
     logs.start_logging(config.secrets, quiet=True)  # or a library's warning could show a secret
     findings = [*config_file.examine(config), *secrets.examine(config), *reach.examine(config)]
-    findings += roles.examine(config)
+    findings += [*roles.examine(config), *retention.examine(config)]
     try:
         with App(config) as app:
             findings += store.examine(app)

@@ -1,10 +1,12 @@
 """Who may learn of an event."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from gateway.model.people import Actor, Destination, Directory, Subscription
 from gateway.store import Row, Tx, events
 from gateway.store.events import Event
+from gateway.store.tables import asks
 from gateway.util.fields import pick
 from gateway.util.ids import canonical
 from operator_api.events.types import EVENT_TYPES, personal_line
@@ -56,7 +58,9 @@ class Audience:
 
     def _shows(self, tx: Tx, actor: Actor, hidden: Hidden, event: Event | Row) -> bool:
         if ask_id := event.data.get("id" if event.type.startswith("ask.") else "ask_id"):
-            return self._asks.sees(tx, actor, ask_id)
+            if tx.has(asks, id=ask_id):
+                return self._asks.sees(tx, actor, ask_id)
+            return _shows_a_pruned_ask(tx, hidden, event)
         if started := event.data.get("jobs"):  # By a trigger's token.
             names = {canonical(row.job) for row in tx.find_all(job_viewers) if row.job_seq in hidden}
             return names.isdisjoint(started)
@@ -64,3 +68,12 @@ class Audience:
             return False
         job = type.job(event.data)
         return not (job and visibility.hides(tx, hidden, job, event.timestamp))
+
+
+def _shows_a_pruned_ask(tx: Tx, hidden: Hidden, event: Event | Row) -> bool:
+    """Only if the event itself says where the ask came from."""
+    source, created_at = event.data.get("source"), event.data.get("created_at")
+    if not (source and created_at):
+        return False
+    job = source.removeprefix("job ")
+    return job == source or not visibility.hides(tx, hidden, job, datetime.fromisoformat(created_at))

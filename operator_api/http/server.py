@@ -23,6 +23,7 @@ from operator_api.http import (
     jobs,
     jobs_file,
     openapi,
+    pruning,
     records,
     runs,
     steps,
@@ -50,6 +51,7 @@ ROUTES = [
         events,
         details,
         audit,
+        pruning,
     )
     for route in each.routes
 ]

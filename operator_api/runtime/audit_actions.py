@@ -18,7 +18,7 @@ _FAMILIES = {
     "person": "away back refused",
     "request": "refused",
     "run": "started retried changed cancelled ended",
-    "store": "restored",
+    "store": "restored pruned refused",
     "token": "created revoked",
 }
 

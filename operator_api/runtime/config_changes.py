@@ -78,6 +78,8 @@ def _outline(config: Config) -> Iterator[tuple[str, tuple[str, str]]]:
         yield f"policy {name}", (_who_decides(policy), digest(policy))
     for name in config.job_secrets.names:
         yield f"secret {name}", ("", "")
+    if config.retention.periods:
+        yield "[retention]", (str(config.retention), "")
     yield "the notices", ("", digest(config.subscriptions))
     for name, table in (
         {name: getattr(config, name) for name in READ_AT_THE_START} | {**config.channels}

@@ -21,7 +21,7 @@ from gateway.util.errors import StoreLost
 from gateway.util.files import using_data_folder
 from operator_api.app import App
 from operator_api.http.server import listening
-from operator_api.runtime import config_changes, leadership
+from operator_api.runtime import config_changes, leadership, pruning
 from operator_api.service.channels import Channels
 from operator_api.service.reloading import Reloader
 from operator_api.service.store_watchdog import watching_the_store
@@ -30,9 +30,9 @@ from scheduler.dispatch.dispatcher import Dispatcher, recover
 from scheduler.dispatch.queue import RunFilter
 from scheduler.dispatch.worker import RunnerLookup, Worker, built_in_runner
 from scheduler.process import python_path
-from scheduler.state import clock_skew
+from scheduler.state import clock_skew, pruned_output
 from scheduler.state.models import DEFAULT_QUEUE
-from scheduler.state.tables import jobs, reminders, runs
+from scheduler.state.tables import jobs, pruned_runs, reminders, runs
 
 if TYPE_CHECKING:
     from operator_api.cluster import Cluster
@@ -97,6 +97,8 @@ async def hosting(
         loops += [store.notice_other_processes(), reloader.run(), _notice_clock_skew(store, tick)]
         loops += _answering_comments(app, tick, only_run, queues)
         loops += [_keep_time(store, timer, tick) for timer in _timers(app, serving, only_run)]
+        if serving and not only_run:
+            loops.append(pruning.keep_pruning(app, tick))
         if dispatcher:
             loops.append(dispatcher.run(tick))
         async with asyncio.TaskGroup() as group:
@@ -159,6 +161,7 @@ def _timers(app: App, serving: bool, only_run: str | None) -> Iterator[_Timer]:
         yield _Timer(tables.absences.c.until, app.absences.next_due, app.absences.fire_due)
         yield _Timer(runs.c.held_until, app.progress.next_timeout, app.progress.time_out_due)
         yield _Timer(tables.blobs.c.check_at, blobs.next_check, blobs.drop_unheld)
+        yield _Timer(pruned_runs.c.due_at, pruned_output.next_due, pruned_output.free_due)
     if serving and not only_run:
         yield _Timer(jobs.c.next_run_at, app.jobs.next_due, app.jobs.fire_due)
         yield _Timer(reminders.c.next_at, app.scheduled_messages.next_due, app.scheduled_messages.fire_due)

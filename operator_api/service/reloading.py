@@ -1,4 +1,4 @@
-"""Keeping people, policies, notices and secrets in step with the config file."""
+"""Keeping people, policies, notices, secrets and retention in step with the config file."""
 
 import asyncio
 import logging
@@ -34,6 +34,7 @@ class Reloader:
         self._app = app
         self.path = app.config.path or app.config.worktree / FILE_NAME
         self._directory = copy(app.config.directory)
+        self._retention = app.config.retention
         self._status = ConfigStatus()
         self._new_addresses: set[tuple[str, str]] = set()
         self._logged: list[Finding] = []
@@ -74,7 +75,7 @@ class Reloader:
                 self._new_addresses = _listed_addresses(newer) - _listed_addresses(self._app.config)
                 # Noted only once committed, so that a write which is tried again still sees the change.
                 self._status = await store.write_with_retry(self._adopt, newer)
-                self._directory = newer.directory
+                self._directory, self._retention = newer.directory, newer.retention
                 await self._log_lost_policies()
             while await store.read_with_retry(rerouting.is_unfinished):
                 await store.write_with_retry(rerouting.go_on, self._directory)
@@ -126,11 +127,13 @@ class Reloader:
         subscriptions = _subscriptions_in_force(running, newer)
         changes = list(_changes(self._directory, newer.directory))
         changes += ["changed the notices"] if subscriptions != running.subscriptions else []
+        changes += ["changed the retention"] if newer.retention.periods != self._retention.periods else []
         was_refused = bool(self._status.refused and status.of_config(tx).refused)
         config_changes.record_reload(tx, newer, was_refused=was_refused, waiting=current.waiting_tables)
         if not changes and current == self._status and newer.directory == self._directory:
             return current
         self._app.adopt(newer.directory, subscriptions)
+        self._app.adopt_retention(newer.retention)
         rerouting.follow_change(tx, self._directory, newer.directory)
         tx.topics.add(deliveries.name)  # Quiet hours may have gone, which frees messages.
         reason = "; ".join(changes) or "people and policies are as they were"

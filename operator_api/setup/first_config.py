@@ -30,6 +30,7 @@ class Answers:
     timezone: str | None = None
     strict: bool = True
     sandbox: str | None = None
+    retention: str | None = None
     store_dir: str | None = None
     telegram_token: str | None = None
     telegram_api_url: str | None = None
@@ -55,6 +56,7 @@ class Answers:
             "store": _given({"dir": self.store_dir}),
             "scheduler": {**_given({"timezone": self.timezone}), "strict": strict},
             "sandbox": _given({"mode": self.sandbox}),
+            "retention": _given(dict.fromkeys(("runs", "asks", "events"), self.retention)),
             "telegram": _given({"token": self.telegram_token, "api_url": self.telegram_api_url}),
             "slack": _given({"bot_token": self.slack_bot_token, "app_token": self.slack_app_token}),
             "agent": _given(agent),

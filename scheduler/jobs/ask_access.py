@@ -14,7 +14,7 @@ from gateway.model.people import Actor
 from gateway.model.votes import Voters
 from gateway.store import Tx
 from gateway.store.tables import asks, decisions, grants
-from gateway.util.errors import NotFound
+from gateway.util.errors import UNLESS_PRUNED, NotFound
 from gateway.util.fields import Page
 from gateway.util.ids import canonical
 from gateway.util.text import clip
@@ -35,7 +35,7 @@ class AskAccess:
     def get(self, tx: Tx, ask_id: str, actor: Actor, requester: str | None = None) -> Ask:
         ask = self._asks.get(tx, ask_id, requester)
         if not (requester or self.sees(tx, actor, ask.id)):
-            raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids")
+            raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids, {UNLESS_PRUNED}")
         return ask
 
     def page(self, tx: Tx, query: AskQuery, actor: Actor, requester: str | None = None) -> Page[Ask]:

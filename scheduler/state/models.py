@@ -177,3 +177,8 @@ class Run(View):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+    @property
+    def output_of(self) -> str | None:
+        """For its events."""
+        return self.id if self.output or any(attempt.output for attempt in self.history) else None

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, bindparam, literal_column, select, true
 
 from gateway.access.actors import Bearer
 from gateway.store import Row, Tx
-from gateway.util.errors import NotFound
+from gateway.util.errors import UNLESS_PRUNED, NotFound
 from gateway.util.fields import Page, PageQuery
 from gateway.util.ids import canonical
 from gateway.util.text import clip, one_line, program_output
@@ -85,7 +85,7 @@ def run_row(tx: Tx, run_id: str, reader: Reader = ALL) -> Row:
     row = tx.find(runs, id=canonical(run_id))
     if row and (reader == ALL or tx.value(select(runs.c.id).where(runs.c.id == row.id, reader.runs))):
         return row
-    raise NotFound(f"no run {clip(run_id, 40)!r}; `sayso runs list` shows their ids")
+    raise NotFound(f"no run {clip(run_id, 40)!r}; `sayso runs list` shows their ids, {UNLESS_PRUNED}")
 
 
 def open_run(tx: Tx, job: Row) -> Row | None:

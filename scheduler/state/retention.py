@@ -1,10 +1,11 @@
-"""Forgetting what a run kept for replay, and old runs. Their sessions, asks and events stay."""
+"""Forgetting what a run kept for replay, and whole runs. `pruned_output` clears up after those."""
 
 from sqlalchemy import ColumnElement, select
 
 from gateway.store import Row, Tx, blobs
+from gateway.store.pruning import KEY_SECONDS, drop
 from gateway.util.secrets import Secrets
-from scheduler.state import queries
+from scheduler.state import pruned_output, queries
 from scheduler.state.tables import (
     attempts,
     checkpoints,
@@ -17,7 +18,6 @@ from scheduler.state.tables import (
 )
 
 _AT_ONCE = 100
-_KEY_SECONDS = 7 * 86400
 _KEPT_SECONDS = 14 * 86400
 _KEPT_FOR_EACH_JOB = 5
 _KEPT = runs.c.kept_until.is_not(None)
@@ -56,22 +56,32 @@ def prune(tx: Tx, latest: Row, keep: int) -> None:
     ended = select(runs).where(runs.c.canonical_job == latest.canonical_job, runs.c.finished_at.is_not(None))
     surplus = ended.with_only_columns(runs.c.seq).order_by(runs.c.seq.desc()).offset(keep)
     # A caller that repeats its key must find the run, or it would start another.
-    forgettable = runs.c.idempotency_key.is_(None) | (runs.c.finished_at < tx.after(-_KEY_SECONDS))
+    forgettable = runs.c.idempotency_key.is_(None) | (runs.c.finished_at < tx.after(-KEY_SECONDS))
     prunable = select(runs.c.id).where(runs.c.seq.in_(surplus), runs.c.token_hash.is_(None), forgettable)
-    needed = _holder_of_the_session(tx, latest.job_seq)
+    needed = holder_of_the_session(tx, latest.job_seq)
     old = [run.id for run in tx.rows(prunable.limit(_AT_ONCE)) if run.id != needed]
-    _drop_kept(tx, runs.c.id.in_(old))
-    for table in (attempts, checkpoints, run_asks, steps):
-        tx.delete(table, table.c.run_id.in_(old))
-    tx.delete(runs, runs.c.id.in_(old))
+    if old:
+        remove(tx, runs.c.id.in_(old))
 
 
-def _holder_of_the_session(tx: Tx, job_seq: int) -> str | None:
+def remove(tx: Tx, which: ColumnElement[bool]) -> None:
+    """The runs must have ended."""
+    old = tx.rows(select(*runs.c["id", "job_seq", "job", "session", "finished_at"]).where(which))
+    ids = [run.id for run in old]
+    for table in (attempts, checkpoints, heard_asks, reached_steps, run_asks, steps):
+        drop(tx, table, table.c.run_id.in_(ids))
+    drop(tx, runs, runs.c.id.in_(ids))
+    for run_id in ids:
+        blobs.release(tx, run_id)
+    pruned_output.queue(tx, old)
+
+
+def holder_of_the_session(tx: Tx, job_seq: int) -> str | None:
     """The run whose backend's session the next one continues. Later ones may never have reached the model."""
     job = tx.find(jobs, seq=job_seq)
     if job is None or queries.continuity_of(job, queries.definition_of(job)) != "resume":
         return None
-    holders = select(runs.c.id).join(checkpoints).where(runs.c.job_seq == job_seq)
+    holders = select(runs.c.id).join(checkpoints).where(runs.c.canonical_job == job.canonical_name, runs.c.job_seq == job_seq)
     found: str | None = tx.value(holders.order_by(runs.c.seq.desc()).limit(1))
     return found
 

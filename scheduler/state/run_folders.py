@@ -44,6 +44,10 @@ async def tidy(config: Config, store: Store, run_id: str) -> None:
     """After a lease. It also clears up after runs that ended with no worker, such as by a cancel."""
     with suppress(OSError):
         of(config, run_id).rmdir()  # Most are never used.
+    await remove_unused(config, store)
+
+
+async def remove_unused(config: Config, store: Store) -> None:
     folders = list(_root(config).glob("run_*"))
     in_use = await store.read_with_retry(_in_use) if folders else set()
     for folder in folders:

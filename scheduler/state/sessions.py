@@ -6,15 +6,15 @@ from itertools import count
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, select, true, union_all
 
 from gateway.store import Row, Tx
-from gateway.util.errors import NotFound
+from gateway.util.errors import UNLESS_PRUNED, NotFound
 from gateway.util.fields import Page, PageQuery, View
 from gateway.util.ids import canonical
 from gateway.util.text import clip
 from scheduler.state import visibility
-from scheduler.state.tables import runs, session_entries, sessions
+from scheduler.state.tables import pruned_runs, runs, session_entries, sessions
 from scheduler.state.visibility import Hidden
 
 EntryKind = Literal[
@@ -122,7 +122,7 @@ def transcript(tx: Tx, name: str, hidden: Hidden = ()) -> Transcript:
         sessions.select().where(sessions.c.name == (tx.value(of_run) or name.strip()), _shown(hidden))
     )
     if row is None:
-        raise NotFound(f"no session {clip(name, 100)!r}; `sayso sessions list` shows them")
+        raise NotFound(f"no session {clip(name, 100)!r}; `sayso sessions list` shows them, {UNLESS_PRUNED}")
     # A delta is a piece of a text that follows whole.
     entries = _entries(tx, session_entries.c.session == row.name, session_entries.c.kind != "delta")
     return Transcript(**row._asdict(), entries=_without_repeated_output(entries))
@@ -142,7 +142,7 @@ def _shown(hidden: Hidden) -> ColumnElement[bool]:
     """A session with a name of its own can pass from one job to another."""
     if not hidden:
         return true()
-    used = select(runs.c.session).where(runs.c.job_seq.in_(hidden))
+    used = union_all(*(select(each.c.session).where(each.c.job_seq.in_(hidden)) for each in (runs, pruned_runs)))
     return ~visibility.covers(hidden, sessions.c.job, sessions.c.created_at) & sessions.c.name.not_in(used)
 
 

@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from gateway.store import TIMER, Instant, Serial, metadata
+from gateway.store import TIMER, Instant, Serial, index_of_set, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -208,6 +208,21 @@ runs = Table(
     Index("ix_runs_due", "due_at"),
     Index("ix_runs_job", "canonical_job", "seq"),
     Index("ix_runs_status", "status", "seq"),
+    Index("ix_runs_session", "session"),
+    index_of_set("ix_runs_approval_ask", "approval_ask"),
+)
+
+# Runs that are gone, while copies of their output are still in their logs and events.
+pruned_runs = Table(
+    "pruned_runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("job_seq", Serial, nullable=False),
+    Column("job", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("due_at", Instant, nullable=False, info=TIMER),
+    Index("ix_pruned_runs_due", "due_at"),
+    Index("ix_pruned_runs_session", "session"),
 )
 
 attempts = Table(
@@ -255,6 +270,8 @@ steps = Table(
     Column("ran_in", Text),
     Column("inner_approval", Text),
     Index("ix_steps_name", "run_id", "name"),
+    index_of_set("ix_steps_approval", "approval"),
+    index_of_set("ix_steps_inner_approval", "inner_approval"),
 )
 
 # The ledger of asks: which ask stands for which place in the run.
@@ -271,6 +288,7 @@ run_asks = Table(
     Column("latest", Boolean, nullable=False),
     # For a step's own approval: the step has begun on this yes.
     Column("used", Boolean, nullable=False, default=False),
+    Index("ix_run_asks_ask", "ask_id"),
 )
 
 # These two are explained in `replay.script_history`. In each, `epoch` names the last lease to come there.

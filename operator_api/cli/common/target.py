@@ -122,7 +122,7 @@ class Remote(Target):
         if query:
             path += "?" + urlencode(query.model_dump(mode="json", exclude_defaults=True), doseq=True)
         content = body and body.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        with _errors_as_raised():
+        with errors_as_raised():
             reply = self.client.call(operation.method, path, content, headers)
         try:
             returned: TypeAdapter[T] = TypeAdapter(get_type_hints(operation.work)["return"])
@@ -135,7 +135,7 @@ class Remote(Target):
 
     def download(self, ask_id: str, attachment: Attachment) -> bytes:
         content = bytearray()
-        with _errors_as_raised():
+        with errors_as_raised():
             self.client.download(f"/v1/asks/{ask_id}/attachments/{_segment(attachment.name)}", content.extend)
         if hashlib.sha256(content).hexdigest() != attachment.sha256:
             raise SaysoError(f"{attachment.name} was changed on its way here, and is not saved; try again")
@@ -160,7 +160,7 @@ def open_target(
 
 
 @contextmanager
-def _errors_as_raised() -> Iterator[None]:
+def errors_as_raised() -> Iterator[None]:
     try:
         yield
     except Refused as refusal:

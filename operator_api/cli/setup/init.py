@@ -42,6 +42,10 @@ def init(
     sandbox: Annotated[
         str | None, typer.Option(help="Keeps jobs from Sayso's own files: guard, confine or off.")
     ] = None,
+    retention: Annotated[
+        str | None,
+        typer.Option(help="How long to keep runs, asks and events, such as 90d. Default: keep, for good."),
+    ] = None,
     store_dir: Annotated[
         str | None, typer.Option(help="The data's folder. Default: .sayso beside the config.")
     ] = None,
@@ -87,6 +91,7 @@ def init(
         timezone=timezone,
         strict=strict is not False,
         sandbox=sandbox,
+        retention=retention,
         store_dir=store_dir,
         telegram_token=telegram_token,
         telegram_api_url=telegram_api_url,
@@ -133,6 +138,9 @@ def _interview(answers: Answers, path: Path, *, ask_name: bool, ask_strict: bool
     if not answers.sandbox and sys.platform == "linux":
         question = "Keep jobs from Sayso's config and data, with bubblewrap (sandbox)?"
         answers = replace(answers, sandbox="guard" if typer.confirm(question, default=True) else "off")
+    if not answers.retention:
+        question = "Remove runs, asks and events after 90 days, and keep the audit (retention)?"
+        answers = replace(answers, retention="90d" if typer.confirm(question, default=True) else "keep")
     return answers
 
 

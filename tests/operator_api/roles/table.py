@@ -131,6 +131,7 @@ TABLE = [
     Row("admin", "POST /v1/jobs/{job}/reject"),
     Row("admin", "GET /v1/audit"),
     Row("admin", page="GET /inbox/audit"),
+    Row("only admin", "POST /v1/prune"),
     Row("only admin", "POST /v1/jobs", _JOB | {"sandbox": "off"}),
     Row("only admin", "PATCH /v1/jobs/{job}", {"sandbox": "off"}),
     Row("only admin", "PATCH /v1/jobs/{job}", {"writable": ["/srv"]}),
