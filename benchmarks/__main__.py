@@ -19,6 +19,7 @@ from benchmarks import (
     parked,
     postgres,
     python_client,
+    retention,
     stalled_readers,
     start_up,
     whole_path,
@@ -35,6 +36,7 @@ _MEASURES = {
     "history": history.measure,
     "pages": pages.measure,
     "postgres": postgres.measure,
+    "retention": retention.measure,
     "stalled-readers": stalled_readers.measure,
 }
 _WITH_PEERS = {"cycle", "start-up"}

@@ -16,6 +16,7 @@ class Gap(View):
     reason: Literal["pruned", "ahead"]
     message: str
     resumes_after: int = Field(description="The id after which the stream goes on.")
+    pruned_to: int = Field(description="The highest id that has been pruned, or 0.")
 
 
 def pruned_to(tx: Tx) -> int:
@@ -31,9 +32,9 @@ def note_pruned(tx: Tx, event_id: int) -> None:
 def after(tx: Tx, event_id: int) -> Gap | None:
     if event_id < (pruned := pruned_to(tx)):
         message = f"events after {event_id} and up to {pruned} have been pruned, and cannot be shown"
-        return Gap(reason="pruned", message=message, resumes_after=event_id)
+        return Gap(reason="pruned", message=message, resumes_after=event_id, pruned_to=pruned)
     if event_id == pruned or tx.has(events, id=event_id):
         return None
     latest = max(pruned, tx.value(select(func.max(events.c.id))) or 0)
     message = f"this store has no event {event_id}; it may have been restored from a backup, or be another one"
-    return Gap(reason="ahead", message=message, resumes_after=min(event_id, latest))
+    return Gap(reason="ahead", message=message, resumes_after=min(event_id, latest), pruned_to=pruned)

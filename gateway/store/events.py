@@ -1,6 +1,7 @@
 """The append-only record of every transition, written in the same transaction."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
 
 from gateway.store import Row, Store, Tx, event_gaps
 from gateway.store.changes import wait_for
+from gateway.store.event_gaps import Gap
 from gateway.store.tables import events
 from gateway.store.transaction import Select
 from gateway.util.fields import View
@@ -49,6 +51,24 @@ def after(tx: Tx, event_id: int, limit: int = _AT_ONCE) -> list[Event]:
 def latest_id(tx: Tx) -> int:
     """Even if that event has been pruned."""
     return max(tx.value(select(func.max(events.c.id))) or 0, event_gaps.pruned_to(tx))
+
+
+async def resume(
+    store: Store, event_id: int, heartbeat: float | None = None
+) -> AsyncGenerator[list[Event] | Gap, None]:
+    """As `follow`, but it tells of events that are missing: at the start, or if pruning overtakes it."""
+    told_to = 0
+    if gap := await store.read(event_gaps.after, event_id):
+        event_id, told_to = gap.resumes_after, gap.pruned_to
+        yield gap
+    async with aclosing(follow(store, event_id, heartbeat)) as batches:
+        async for batch in batches:
+            skips = batch and batch[-1].id != event_id + len(batch)
+            if skips and (gap := await store.read(event_gaps.after, event_id)) and gap.pruned_to > told_to:
+                told_to = gap.pruned_to
+                yield gap
+            event_id = batch[-1].id if batch else event_id
+            yield batch
 
 
 async def follow(

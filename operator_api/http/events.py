@@ -1,6 +1,7 @@
 """Routes for watching what happens."""
 
 from contextlib import aclosing, suppress
+from datetime import datetime
 from typing import Annotated
 
 from aiohttp import web
@@ -9,6 +10,7 @@ from pydantic import Field
 from gateway.channels import channel_tests
 from gateway.model.asks import Delivery
 from gateway.store import Tx, events
+from gateway.store.event_gaps import Gap
 from gateway.util.errors import SaysoError
 from gateway.util.fields import Input, Name, Page
 from operator_api.http.callers import Call, authenticate
@@ -59,14 +61,21 @@ async def _stream(call: Call, after: int) -> web.StreamResponse:
     await response.write(b": connected\n\n")
     # Once the stream has begun, the only way to report an error is to end it.
     with suppress(SaysoError, ConnectionError):
-        async with aclosing(events.follow(store, after, _HEARTBEAT_SECONDS)) as batches:
+        async with aclosing(events.resume(store, after, _HEARTBEAT_SECONDS)) as batches:
             async for batch in batches:
-                seen = await store.read(_still_seen, call, batch)
+                if isinstance(batch, Gap):
+                    seen = [_as_an_event(batch, store.clock())]
+                else:
+                    seen = await store.read(_still_seen, call, batch)
                 frames = (
                     f"id: {each.id}\nevent: {each.type}\ndata: {each.model_dump_json()}\n\n" for each in seen
                 )
                 await response.write("".join(frames).encode() or b": still here\n\n")
     return response
+
+
+def _as_an_event(gap: Gap, now: datetime) -> events.Event:
+    return events.Event(id=gap.resumes_after, type="stream.gap", timestamp=now, data=gap.model_dump())
 
 
 def _still_seen(tx: Tx, call: Call, batch: list[events.Event]) -> list[events.Event]:

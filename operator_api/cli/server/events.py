@@ -5,8 +5,10 @@ import json as jsonlib
 from typing import Annotated
 
 import typer
+from sqlalchemy import select
 
-from gateway.store import Store, events
+from gateway.store import Store, Tx, event_gaps, events, tables
+from gateway.store.event_gaps import Gap
 from gateway.store.events import Event
 from gateway.util.clock import format_instant
 from operator_api.cli.common import output
@@ -29,10 +31,12 @@ def show_events(
 ) -> None:
     """The record of every transition, oldest first. By default, its end."""
     store = open_app(ctx, create=follow).store  # To follow is to wait for what a daemon will write.
-    start = max(0, store.read_now(events.latest_id) - limit) if after is None else after
+    start = store.read_now(_before_the_last, limit) if after is None else after
     if follow:
         asyncio.run(_follow(store, start, json))
         return
+    if gap := store.read_now(event_gaps.after, start):
+        _warn(gap)
     found = store.read_now(events.after, start, limit + 1)
     shown = found[:limit]
     if json:
@@ -42,14 +46,27 @@ def show_events(
             output.say(_line(event))
     if len(found) > limit:
         output.note(f"For later events, give: --after {shown[-1].id}")
-    elif after is None and shown and store.read_now(events.after, 0, 1) != shown[:1]:
+    elif after is None and shown and start > store.read_now(event_gaps.pruned_to):
         output.note(f"That is only the newest {len(shown)}. For more, add: --limit {limit * 10}")
+
+
+def _before_the_last(tx: Tx, count: int) -> int:
+    """An id that is no gap, although PostgreSQL skips numbers."""
+    newest = select(tables.events.c.id).order_by(tables.events.c.id.desc()).offset(count)
+    return max(tx.value(newest) or 0, event_gaps.pruned_to(tx))
+
+
+def _warn(gap: Gap) -> None:
+    output.note(f"warning: {gap.message}")
 
 
 async def _follow(store: Store, start: int, json: bool) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(store.notice_other_processes())
-        async for batch in events.follow(store, start):
+        async for batch in events.resume(store, start):
+            if isinstance(batch, Gap):
+                _warn(batch)
+                continue
             for event in batch:
                 output.say(jsonlib.dumps(event.model_dump(mode="json")) if json else _line(event))
 
