@@ -93,14 +93,23 @@ async def sizes_over_a_year(folder: Path, steps: int, runs: int) -> list[int]:
 async def measure(folder: Path, quick: bool) -> list[Table]:
     days, rows = 5 if quick else 50, []
     for number, (name, config, limit) in enumerate(
-        [("`keep_runs`", _KEEP_RUNS, 4096), ("all of `[retention]`", keeping(1), 100)]
+        [
+            ("`keep_runs`", _KEEP_RUNS, 4096),
+            ("`keep_runs`, and `events`", _KEEP_RUNS + '[retention]\nevents = "1d"', 4096),
+            ("all of `[retention]`", keeping(1), 100),
+        ]
     ):
         left = await bytes_left_by_a_run(folder / str(number), config, days)
         share = f"{left / len(OUTPUT):.2f}"
         rows.append((name, f"{left:,.0f}", share, f"at most {limit:,} bytes", verdict(left <= limit)))
     sizes = await sizes_over_a_year(folder / "year", *((13, 2) if quick else (91, 10)))
     growth = sizes[-1] / sizes[0]
-    year = (*(f"{each / 2**20:.2f} MiB" for each in sizes), f"{growth:.2f}", "at most 1.05", verdict(growth <= 1.05))
+    year = (
+        *(f"{each / 2**20:.2f} MiB" for each in sizes),
+        f"{growth:.2f}",
+        "at most 1.05",
+        verdict(growth <= 1.05),
+    )
     quarters = [f"After {months} months" for months in (3, 6, 9, 12)]
     return [
         Table("What stays of a pruned run", ("Pruned by", "Bytes", "Of its output", "Target", ""), rows),

@@ -6,4 +6,16 @@ from gateway.store.statements import Select
 from gateway.store.store import Store
 from gateway.store.transaction import Row, Tx, matching
 
-__all__ = ["TIMER", "Instant", "ReadFirst", "Row", "Select", "Serial", "Store", "Tx", "index_of_set", "matching", "metadata"]
+__all__ = [
+    "TIMER",
+    "Instant",
+    "ReadFirst",
+    "Row",
+    "Select",
+    "Serial",
+    "Store",
+    "Tx",
+    "index_of_set",
+    "matching",
+    "metadata",
+]

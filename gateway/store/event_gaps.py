@@ -36,5 +36,7 @@ def after(tx: Tx, event_id: int) -> Gap | None:
     if event_id == pruned or tx.has(events, id=event_id):
         return None
     latest = max(pruned, tx.value(select(func.max(events.c.id))) or 0)
-    message = f"this store has no event {event_id}; it may have been restored from a backup, or be another one"
+    message = (
+        f"this store has no event {event_id}; it may have been restored from a backup, or be another one"
+    )
     return Gap(reason="ahead", message=message, resumes_after=min(event_id, latest), pruned_to=pruned)

@@ -37,10 +37,24 @@ _COMMANDS = {
     "tokens": ("setup.tokens", "Make and revoke tokens for the HTTP API."),
     "backup": ("server.backup", "Save the database, and the jobs' task and memory files."),
     "restore": ("server.restore", "Go back to a backup. Stop the daemon first."),
+    "prune": ("server.prune", "Remove what is too old to be kept."),
     "store": ("server.store", "Move to PostgreSQL."),
     "import": ("jobs.importing", "Bring in jobs from another tool."),
 }
-_WITH_A_SERVER = ("jobs", "runs", "sessions", "asks", "grants", "away", "audit", "ask", "step", "mcp", "hook")
+_WITH_A_SERVER = (
+    "jobs",
+    "runs",
+    "sessions",
+    "asks",
+    "grants",
+    "away",
+    "audit",
+    "prune",
+    "ask",
+    "step",
+    "mcp",
+    "hook",
+)
 
 
 def load(name: str, first_word: str | None = None) -> Any:

@@ -35,7 +35,12 @@ def _old_asks(tx: Tx, among: Condition, before: datetime) -> list[int]:
     is_old = asks.c.closed_at < before
     # Without the function, SQLite may go through all old asks by their time, for each batch.
     return numbers(
-        tx, asks.c.seq, among, func.coalesce(is_old, False), has_no_live_key, *(~each.exists() for each in needs)
+        tx,
+        asks.c.seq,
+        among,
+        func.coalesce(is_old, False),
+        has_no_live_key,
+        *(~each.exists() for each in needs),
     )
 
 
@@ -53,7 +58,9 @@ def _remove_asks(tx: Tx, these: list[int]) -> None:
 
 
 def _old_messages(tx: Tx, among: Condition, before: datetime) -> list[int]:
-    found = select(*deliveries.c["id", "ask_id"]).where(among, deliveries.c.due_at.is_(None), before > _LAST_TRIED)
+    found = select(*deliveries.c["id", "ask_id"]).where(
+        among, deliveries.c.due_at.is_(None), before > _LAST_TRIED
+    )
     return [each.id for each in tx.rows(found) if each.ask_id is None]
 
 

@@ -10,7 +10,9 @@ from gateway.store.tables import audit, deliveries, events
 
 
 def _old_events(tx: Tx, among: Condition, before: datetime) -> list[int]:
-    unsent = select(deliveries.c.id).where(deliveries.c.event_id == events.c.id, deliveries.c.due_at.is_not(None))
+    unsent = select(deliveries.c.id).where(
+        deliveries.c.event_id == events.c.id, deliveries.c.due_at.is_not(None)
+    )
     return numbers(tx, events.c.id, among, events.c.timestamp < before, ~unsent.exists())
 
 
@@ -28,5 +30,9 @@ def _old_records(tx: Tx, among: Condition, before: datetime) -> list[int]:
 
 EVENTS = Rule(events.c.id, events.c.timestamp, _old_events, _remove_events)
 AUDIT = Rule(
-    audit.c.seq, audit.c.at, _old_records, lambda tx, these: drop(tx, audit, audit.c.seq.in_(these)), at_once=200
+    audit.c.seq,
+    audit.c.at,
+    _old_records,
+    lambda tx, these: drop(tx, audit, audit.c.seq.in_(these)),
+    at_once=200,
 )

@@ -29,7 +29,9 @@ def _bars_a_retry(tx: Tx, before: datetime) -> Condition:
         other.c.canonical_job == runs.c.canonical_job, other.c.job_seq == runs.c.job_seq
     )
     # Said the long way, so that the database goes by the job's index and not by that of the status.
-    is_a_success = other.c.status.not_in(("failed", "skipped", "cancelled")) & other.c.finished_at.is_not(None)
+    is_a_success = other.c.status.not_in(("failed", "skipped", "cancelled")) & other.c.finished_at.is_not(
+        None
+    )
     later = of_the_job.where(other.c.seq > runs.c.seq, is_a_success)
     failure = of_the_job.where(other.c.seq < runs.c.seq, ~is_a_success, _is_needed(tx, other, before))
     return (runs.c.status == "verified") & ~later.exists() & failure.exists()

@@ -114,7 +114,9 @@ def _limits(config: Config, now: datetime) -> dict[str, datetime]:
     return {kind: now - timedelta(seconds=seconds) for kind, seconds in config.retention.periods.items()}
 
 
-async def _work_off(store: Store, next_due: Callable[[Tx], datetime | None], work: Callable[[Tx], None]) -> None:
+async def _work_off(
+    store: Store, next_due: Callable[[Tx], datetime | None], work: Callable[[Tx], None]
+) -> None:
     """What a daemon's timer would do, since there may be no daemon."""
     while (due := await store.read(next_due)) and due <= store.clock():
         await pruning.politely(store, work)

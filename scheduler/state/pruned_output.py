@@ -25,7 +25,9 @@ _RUNS_AT_ONCE, _ROWS_AT_ONCE = 10, 100
 def queue(tx: Tx, old_runs: Sequence[Row]) -> None:
     for run in old_runs:
         due_at = run.finished_at + _TIME_TO_READ
-        tx.insert(pruned_runs, id=run.id, job_seq=run.job_seq, job=run.job, session=run.session, due_at=due_at)
+        tx.insert(
+            pruned_runs, id=run.id, job_seq=run.job_seq, job=run.job, session=run.session, due_at=due_at
+        )
 
 
 def next_due(tx: Tx) -> datetime | None:
@@ -59,7 +61,9 @@ def _free_log(tx: Tx, run: Row, most: int) -> int:
 
 
 def _free_events(tx: Tx, run: Row, most: int) -> int:
-    unsent = select(deliveries.c.id).where(deliveries.c.event_id == events.c.id, deliveries.c.due_at.is_not(None))
+    unsent = select(deliveries.c.id).where(
+        deliveries.c.event_id == events.c.id, deliveries.c.due_at.is_not(None)
+    )
     found = tx.rows(events.select().where(events.c.output_of == run.id, ~unsent.exists()).limit(most))
     for event in found:
         data = _without_output(event.data) | {"history": list(map(_without_output, event.data["history"]))}

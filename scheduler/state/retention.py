@@ -81,7 +81,11 @@ def holder_of_the_session(tx: Tx, job_seq: int) -> str | None:
     job = tx.find(jobs, seq=job_seq)
     if job is None or queries.continuity_of(job, queries.definition_of(job)) != "resume":
         return None
-    holders = select(runs.c.id).join(checkpoints).where(runs.c.canonical_job == job.canonical_name, runs.c.job_seq == job_seq)
+    holders = (
+        select(runs.c.id)
+        .join(checkpoints)
+        .where(runs.c.canonical_job == job.canonical_name, runs.c.job_seq == job_seq)
+    )
     found: str | None = tx.value(holders.order_by(runs.c.seq.desc()).limit(1))
     return found
 

@@ -142,7 +142,9 @@ def _shown(hidden: Hidden) -> ColumnElement[bool]:
     """A session with a name of its own can pass from one job to another."""
     if not hidden:
         return true()
-    used = union_all(*(select(each.c.session).where(each.c.job_seq.in_(hidden)) for each in (runs, pruned_runs)))
+    used = union_all(
+        *(select(each.c.session).where(each.c.job_seq.in_(hidden)) for each in (runs, pruned_runs))
+    )
     return ~visibility.covers(hidden, sessions.c.job, sessions.c.created_at) & sessions.c.name.not_in(used)
 
 

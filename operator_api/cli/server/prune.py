@@ -21,7 +21,10 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count what would go.")] = False,
     json: Json = False,
 ) -> None:
-    """Remove now what is older than the config's retention allows. The daemon may be running."""
+    """Remove what is too old to be kept.
+
+    The config's retention says how old that is. The daemon may be running.
+    """
     target, request = open_target(ctx, decides=not dry_run), PruneRequest(dry_run=dry_run)
     if isinstance(target, Remote):
         with errors_as_raised():  # A first pruning can take long.
@@ -37,4 +40,6 @@ def _in_words(result: Pruned) -> str:
     if not result.retention:
         return 'Everything is kept for good. To change that, add [retention] with such as: runs = "90d"'
     kept = ", ".join(f"{kind} for {format_duration(seconds)}" for kind, seconds in result.retention.items())
-    return f"{'Would remove' if result.dry_run else 'Removed'} {result.in_words() or 'nothing'}. Kept: {kept}."
+    return (
+        f"{'Would remove' if result.dry_run else 'Removed'} {result.in_words() or 'nothing'}. Kept: {kept}."
+    )

@@ -14,7 +14,7 @@ from tests.support import mail
 from tests.support.waiting import until
 from tests.support.worktree import ANA, BEN, agent_table, telegram_table
 
-CHOSEN = "[scheduler]\nstrict = true\n[sandbox]\nmode = 'off'"
+CHOSEN = "[scheduler]\nstrict = true\n[sandbox]\nmode = 'off'\n[retention]\nruns = '90d'"
 
 
 @pytest.fixture
@@ -46,7 +46,17 @@ async def test_a_sound_set_up_passes_and_nothing_is_sent_or_taken(
     telegram.say(ANA, "yes")
     findings = await command("doctor", "--json")
     passed = {each["check"] for each in findings if each["status"] == "ok"}
-    assert passed == {"config", "people", "store", "model", "telegram", "slack", "email", "webhooks"}
+    assert passed == {
+        "config",
+        "people",
+        "retention",
+        "store",
+        "model",
+        "telegram",
+        "slack",
+        "email",
+        "webhooks",
+    }
     assert [each["check"] for each in findings if each["status"] != "ok"] == ["daemon"]
     assert "getUpdates" not in dict(telegram.calls)
     assert not any((telegram.messages, slack.messages, slack.sockets, post.smtp.mails, endpoint.attempts))
@@ -196,6 +206,7 @@ async def test_warnings_do_not_fail(real_tree, command, telegram, tmp_path, monk
         "sayso serve",
         "strict = true",
         "ana, ben and cat have no role",
-        "0 failures, 7 warnings",
+        "Add [retention]",
+        "0 failures, 8 warnings",
     )
     assert ([words for words in expected if words not in shown], TOKEN in shown) == ([], False)

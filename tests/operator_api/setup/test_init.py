@@ -58,11 +58,26 @@ def test_without_a_terminal_there_is_a_sandbox_only_by_the_flag(cli, monkeypatch
     assert read_config(None).sandbox.mode == "confine"
 
 
-@pytest.mark.parametrize(("typed", "mode"), [("\n", "guard"), ("n\n", "off")])
-def test_a_terminal_is_offered_the_sandbox(cli, monkeypatch, typed, mode):
+@pytest.mark.parametrize(
+    ("typed", "mode", "kept"),
+    [
+        ("\n\n", "guard", "runs for 90d, asks for 90d, events for 90d"),
+        ("n\nn\n", "off", "everything for good"),
+    ],
+)
+def test_a_terminal_is_offered_the_sandbox_and_retention(cli, monkeypatch, typed, mode, kept):
     monkeypatch.setattr(sys, "stdin", type("Terminal", (io.StringIO,), {"isatty": lambda self: True})(typed))
     cli("init", "--telegram-token", TOKEN, "--person", "ana", "--timezone", "UTC", "--strict")
     assert f'[sandbox]\nmode = "{mode}"' in CONFIG.read_text()
+    assert str(read_config(None).retention) == kept
+
+
+def test_without_a_terminal_there_is_retention_only_by_the_flag(cli):
+    cli("init")
+    assert "retention" not in CONFIG.read_text()
+    assert "months or minutes" in cli("init", "--force", "--retention", "3m", expect=2).err
+    cli("init", "--force", "--retention", "2 Weeks")
+    assert str(read_config(None).retention) == "runs for 14d, asks for 14d, events for 14d"
 
 
 def test_the_data_can_be_put_elsewhere_from_the_start(cli):

@@ -1,0 +1,3 @@
+from tests.operator_api.web.conftest import visitor
+
+__all__ = ["visitor"]
