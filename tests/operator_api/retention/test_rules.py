@@ -71,6 +71,7 @@ async def test_by_default_everything_stays(tree):
     assert rows_left(tree) == before
 
 
+@pytest.mark.thorough
 async def test_nothing_stays_once_all_retention_has_passed_and_no_id_is_used_again(tree):
     tree.configure(keeping(), TELEGRAM, NOTIFY)
     agent = Agent(tree, require_approval=False)
