@@ -15,6 +15,7 @@ import psutil
 from benchmarks import (
     cycle,
     history,
+    many_asks,
     pages,
     parked,
     postgres,
@@ -31,6 +32,7 @@ _MEASURES = {
     "cycle": cycle.measure,
     "start-up": start_up.measure,
     "python": python_client.measure,
+    "many-asks": many_asks.measure,
     "whole-path": whole_path.measure,
     "parked": parked.measure,
     "history": history.measure,

@@ -39,8 +39,10 @@ from scheduler.jobs.runs import Runs
 from scheduler.jobs.scheduled_messages import ScheduledMessages
 from scheduler.jobs.script_steps import ScriptSteps
 from scheduler.jobs.service import Jobs
+from scheduler.jobs.waiting_in_place import WaitingInPlace
 from scheduler.replay.ledger import Ledger
 from scheduler.replay.recorder import Recorder
+from scheduler.replay.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from operator_api.cluster import Cluster
@@ -137,6 +139,8 @@ class App:
         self.scheduled_messages = ScheduledMessages(config, self.asks)
         self.ledger = Ledger(self.asks)
         self.recorders: dict[str, Recorder] = {}
+        self.stopwatches: dict[str, Stopwatch] = {}
+        self.in_place = WaitingInPlace(config, self.asks, self.ledger)
         self.steps = ScriptSteps(config, self.asks, self.ledger, self.runs)
         self.queue = RunQueue(config, self.asks, self.runs, self.ledger)
 

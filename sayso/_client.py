@@ -63,6 +63,7 @@ class _BaseClient:
         timeout: Duration | None = None,
         key: str | None = None,
         ignore: Iterable[str] = (),
+        wait: bool = False,
     ) -> Callable[[F], F]: ...
     def gated(
         self,
@@ -76,28 +77,31 @@ class _BaseClient:
         timeout: Duration | None = None,
         key: str | None = None,
         ignore: Iterable[str] = (),
+        wait: bool = False,
     ) -> Any:
         """Show each call to an approver, and run it once on their yes, with their edits.
 
         Without a yes it raises `Rejected` or `Expired`. In a run it is also a step. Outside one, equal calls
-        with a `key` share one ask, and all but the first raise `AlreadyUsed`.
+        with a `key` share one ask, and all but the first raise `AlreadyUsed`. With `wait`, here as in `ask`
+        and `approve`, a run does not park: the program stays alive, and goes on from this call.
         """
         gate = Gate(title, body, texts(attach), policy, seconds(timeout), checked_key(key))
-        return self._decorator(function, ignore, gate=gate)
+        return self._decorator(function, ignore, wait, gate=gate)
 
-    def _decorator(self, function: Any, ignore: Iterable[str], **options: Any) -> Any:
+    def _decorator(self, function: Any, ignore: Iterable[str], wait: bool = False, **options: Any) -> Any:
         def decorate(code: Any) -> Any:
-            return _decorated(Function(code, ignored, **options), self._session)
+            return _decorated(Function(code, ignored, **options), partial(self._session, wait))
 
         ignored = texts(ignore)
         return decorate if function is None else decorate(function)
 
-    def _session(self) -> Session:
+    def _session(self, wait: bool = False) -> Session:
         if stand_ins:
             return stand_ins[-1]
         its_token = os.environ.get("SAYSO_TOKEN", "")
         if os.environ.get("SAYSO_RUN_ID") and self._token in (None, its_token):
-            return InRun(_ledgers.get(its_token) or _ledgers.setdefault(its_token, Ledger(Api(self._url))))
+            ledger = _ledgers.get(its_token) or _ledgers.setdefault(its_token, Ledger(Api(self._url)))
+            return InRun(ledger, wait=wait)
         return Outside(lambda: Api(self._url, token=self._token), self._connect_timeout)
 
 
@@ -118,11 +122,12 @@ class Client(_BaseClient):
         policy: str | None = None,
         timeout: Duration | None = None,
         key: str | None = None,
+        wait: bool = False,
     ) -> Any:
         """A person's answer: a str, a list with `multiple`, or a dict for a `form`. Raises `Expired`."""
         choice = {"options": options, "allow_other": allow_other, "multiple": multiple, "form": form}
         request = request_for("question", title, timeout, body=body, policy=policy, default=default, **choice)
-        return answer_of(self._closed(request, attach, key))
+        return answer_of(self._closed(request, attach, key, wait))
 
     def approve(
         self,
@@ -134,17 +139,18 @@ class Client(_BaseClient):
         policy: str | None = None,
         timeout: Duration | None = None,
         key: str | None = None,
+        wait: bool = False,
     ) -> Decision:
         """A person's yes or no. They may edit the `arguments`, so act on those of the decision."""
         request = request_for("approval", title, timeout, body=body, policy=policy, arguments=arguments)
-        return decision_of(self._closed(request, attach, key), request["arguments"])
+        return decision_of(self._closed(request, attach, key, wait), request["arguments"])
 
     def claim(self, decision: Decision) -> None:
         """Use a yes up, just before acting on it. Raises `AlreadyUsed`, or `Expired` if it is void."""
         self._session().claim(_id_of_yes(decision))
 
-    def _closed(self, request: Json, attach: Files, key: str | None) -> Json:
-        session = self._session()
+    def _closed(self, request: Json, attach: Files, key: str | None, wait: bool) -> Json:
+        session = self._session(wait)
         return _blocking.wait(session, partial(session.ask, request, texts(attach), checked_key(key)))
 
 
@@ -165,10 +171,11 @@ class AsyncClient(_BaseClient):
         policy: str | None = None,
         timeout: Duration | None = None,
         key: str | None = None,
+        wait: bool = False,
     ) -> Any:
         choice = {"options": options, "allow_other": allow_other, "multiple": multiple, "form": form}
         request = request_for("question", title, timeout, body=body, policy=policy, default=default, **choice)
-        return answer_of(await self._closed(request, attach, key))
+        return answer_of(await self._closed(request, attach, key, wait))
 
     async def approve(
         self,
@@ -180,16 +187,17 @@ class AsyncClient(_BaseClient):
         policy: str | None = None,
         timeout: Duration | None = None,
         key: str | None = None,
+        wait: bool = False,
     ) -> Decision:
         request = request_for("approval", title, timeout, body=body, policy=policy, arguments=arguments)
-        return decision_of(await self._closed(request, attach, key), request["arguments"])
+        return decision_of(await self._closed(request, attach, key, wait), request["arguments"])
 
     async def claim(self, decision: Decision) -> None:
         session = self._session()
         await _wait_async(session, partial(session.claim, _id_of_yes(decision)))
 
-    async def _closed(self, request: Json, attach: Files, key: str | None) -> Json:
-        session = self._session()
+    async def _closed(self, request: Json, attach: Files, key: str | None, wait: bool) -> Json:
+        session = self._session(wait)
         return await _wait_async(session, partial(session.ask, request, texts(attach), checked_key(key)))
 
 

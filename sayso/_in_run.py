@@ -8,6 +8,7 @@ import sys
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import NoReturn
 from urllib.parse import urlencode
 
@@ -18,6 +19,7 @@ from sayso._branches import Branch
 from sayso._calls import Call
 from sayso._decision import error_for
 from sayso._errors import Error, Parked
+from sayso._in_place import InPlace
 from sayso._ledger import Ledger
 from sayso._outside import note
 from sayso._results import Recorded
@@ -29,10 +31,11 @@ _MOST_SWALLOWED = 3
 
 
 class InRun(Session):
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, *, wait: bool = False) -> None:
         self._ledger = ledger
         self._api = ledger.api
         self._branch = Branch()
+        self._in_place = InPlace(ledger.api, wait=wait)
 
     def entered(self) -> AbstractContextManager[None]:
         return self._branch.entered()
@@ -41,16 +44,20 @@ class InRun(Session):
         self._branch.park()
         return not self._branch.has_busy_neighbours()
 
+    def abandon(self, cause: BaseException) -> None:
+        self._in_place.leave()
+
     def ask(self, request: Json, attach: list[str], key: str | None) -> Json:
         if self._ledger.is_parked:
             self._end_if_spinning(request["title"])
-        path = f"/v1/asks?{urlencode({'step': self._branch.within, 'shell': self._branch.shells[0]})}"
+        origin = {"step": self._branch.within, "shell": self._branch.shells[0], **self._in_place.query}
 
         def send() -> Json:
             body = request | attach_files(self._api, attach)
-            return self._ledger.post(path, body, keyed(key) if key else None)
+            return self._ledger.post(f"/v1/asks?{urlencode(origin)}", body, keyed(key) if key else None)
 
-        asked = self._or_count_as_a_no(send) if request["kind"] == "approval" else send()
+        ask = partial(self._in_place.ask, send)
+        asked = self._or_count_as_a_no(ask) if request["kind"] == "approval" else ask()
         return self._park() if asked["status"] == "pending" else asked
 
     def collect(self, ask_id: str) -> Json:
@@ -99,8 +106,13 @@ class InRun(Session):
         if not (gate and gate.attach) and (output := self._ledger.replay(step)):
             return {"action": "replayed", "output": output}
         if gate:
-            return self._or_count_as_a_no(lambda: self._begin_gated(step, call.approval(gate), gate.attach))
-        return self._post("begin", step)
+            approval = call.approval(gate)
+            return self._or_count_as_a_no(
+                lambda: self._in_place.begin(
+                    lambda more: self._begin_gated(step | more, approval, gate.attach)
+                )
+            )
+        return self._in_place.begin(lambda more: self._post("begin", step | more))
 
     def _begin_gated(self, step: Json, approval: Json, attach: list[str]) -> Json:
         # A step that is done needs its files no longer, and may well have removed them.

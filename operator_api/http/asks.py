@@ -15,10 +15,12 @@ from gateway.store.changes import wait_for
 from gateway.util.errors import Invalid
 from gateway.util.fields import Duration, Filled, Input, Page, Text
 from gateway.util.ids import canonical
+from operator_api.http import replay_time
 from operator_api.http.callers import Call
 from operator_api.http.routing import Routes
-from scheduler.jobs.script_steps import ProcessId
+from scheduler.jobs.step_requests import ProcessId
 from scheduler.replay.purpose import Purpose
+from scheduler.replay.waiters import WaiterId
 
 routes = Routes()
 
@@ -32,6 +34,9 @@ class Idempotency(Input):
 class Origin(Input):
     step: Text = Field("", max_length=1000, description="Inside a run: the step that is asking.")
     shell: ProcessId | None = Field(None, description="Inside a run: the id of the process that is asking.")
+    waiter: WaiterId | None = Field(
+        None, description="Inside a run: any new id, with which the caller will wait at `steps/wait`."
+    )
     reuse: bool = Field(
         False,
         description="Give the ask with the same content, if it is open or its outcome is still unheard.",
@@ -64,9 +69,13 @@ async def create_ask(call: Call, body: AskRequest, headers: Idempotency, query: 
     if query.reuse:
         return await app.store.write(dedupe.open_or_reuse, app.asks, body, caller.requester)
     if caller.lease:
-        return await app.store.write(
-            app.ledger.ask_from_script, caller.lease, body, headers.key, query.step, query.shell
-        )
+        origin = query.step, query.shell, query.waiter
+        ask = await app.store.write(app.in_place.ask, caller.lease, body, headers.key, *origin)
+        if ask.status == "pending":
+            replay_time.note_news(app, caller.lease)
+        else:
+            await replay_time.note_replay(app, caller.lease, ask.id)
+        return ask
     return await app.store.write(app.asks.open, body, caller.requester, headers.key)
 
 

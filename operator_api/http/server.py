@@ -28,6 +28,7 @@ from operator_api.http import (
     runs,
     steps,
     triggers,
+    waiting_in_place,
     wrapped_calls,
 )
 from operator_api.responses.problems import as_problems
@@ -45,6 +46,7 @@ ROUTES = [
         jobs_file,
         runs,
         steps,
+        waiting_in_place,
         hooks,
         wrapped_calls,
         records,

@@ -11,12 +11,15 @@ from gateway.model.exits import EXIT_STATUS
 from gateway.store import Store, blobs
 from gateway.store.blobs import Sha256
 from gateway.util.fields import Input, View
+from operator_api.app import App
+from operator_api.http import replay_time
 from operator_api.http.callers import Call
 from operator_api.http.routing import BYTES, Routes
 from operator_api.http.runs import own_lease
 from operator_api.responses.downloads import download
-from scheduler.jobs.script_steps import Begun, Refused, Shells, StepName, StepStart, Unasked
+from scheduler.jobs.step_requests import Begun, Refused, Shells, StepName, StepStart, Unasked, Verdict
 from scheduler.replay import read_ahead
+from scheduler.replay.lease import Lease
 from scheduler.replay.ledger import Replay, StepResult
 from scheduler.replay.replayed_output import ReplayedOutput
 
@@ -49,8 +52,9 @@ class ReplayedSteps(Input):
 
 
 class StepVerdict(View):
-    action: Literal["run", "replay", "wait", "stop", "refused", "new", "taken", "done"] = Field(
-        description="Only `run` allows the side effect. `stop` is `wait` for a script that should be ended."
+    action: Literal["run", "replay", "held", "wait", "stop", "refused", "new", "taken", "done"] = Field(
+        description="Only `run` allows the side effect. `stop` is `wait` for a script that should be ended. "
+        "After `held`, call `steps/wait`."
     )
     exit_status: int | None = None
     output: str = Field("", description="Base64.")
@@ -67,6 +71,7 @@ async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
     """Before a side effect: learn whether to run it, replay its result, leave it out, or exit and wait."""
     lease = own_lease(call, id)
     verdict = await call.app.store.write(call.app.steps.begin, lease, body)
+    await _time_the_replay(call.app, lease, body.name, verdict)
     recorder = call.app.recorders.get(lease.tag)
     if isinstance(verdict, Replay):
         if recorder and body.prints_to_log:
@@ -87,6 +92,15 @@ async def begin_step(call: Call, id: str, body: StepStart) -> StepVerdict:
             recorder.step_began(body.name)
         return StepVerdict(action="run", ask=verdict.approval)
     return StepVerdict(action=verdict)
+
+
+async def _time_the_replay(app: App, lease: Lease, name: str, verdict: Verdict) -> None:
+    if isinstance(verdict, Replay | Refused) or (isinstance(verdict, Begun) and verdict.approval):
+        await replay_time.note_replay(app, lease, name)
+    if isinstance(verdict, Begun):
+        await replay_time.note_step(app, lease, name)
+    elif verdict in ("held", "wait"):
+        replay_time.note_news(app, lease)
 
 
 async def _as_printed(store: Store, run_id: str, name: str, result: StepResult) -> ReplayedOutput:
@@ -112,7 +126,9 @@ async def list_finished_steps(call: Call, id: str) -> list[FinishedStep]:
 async def report_replayed(call: Call, id: str, body: ReplayedSteps) -> StepVerdict:
     """Say which of the finished steps have been replayed. Do so before the next ask or step."""
     replayed = {step.name: step.shells for step in body.steps}
-    await call.app.store.write_with_retry(read_ahead.note_replayed, own_lease(call, id), replayed)
+    lease = own_lease(call, id)
+    for name in (await call.app.store.write_with_retry(read_ahead.note_replayed, lease, replayed))[-1:]:
+        await replay_time.note_replay(call.app, lease, name)
     return StepVerdict(action="done")
 
 
@@ -122,6 +138,7 @@ async def finish_step(call: Call, id: str, body: StepEnd) -> StepVerdict:
     app, result = call.app, StepResult(body.exit_status, body.output, body.truncated, body.output_sha256)
     lease = own_lease(call, id)
     then = await app.store.write_with_retry(app.steps.finish, lease, body.name, result, parked=body.parked)
+    replay_time.note_news(app, lease)
     if recorder := app.recorders.get(lease.tag):
         recorder.step_ended(body.name)
     return StepVerdict(action=then)

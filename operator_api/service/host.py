@@ -88,7 +88,9 @@ async def hosting(
     address = server.listen if serving and not only_run else "127.0.0.1:0"
     async with watching_the_store(app) as stopping, listening(app, address, channels.receive) as url:
         services = (app.config, store, app.asks, app.queue, app.ledger, app.progress)
-        worker = Worker(*services, _run_environment(app.config, url), runner_for, app.recorders)
+        worker = Worker(
+            *services, _run_environment(app.config, url), runner_for, app.recorders, app.stopwatches
+        )
         dispatcher, loops = (
             _in_a_cluster(app, app.cluster, worker, queues, serving)
             if app.cluster

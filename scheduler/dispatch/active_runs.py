@@ -9,7 +9,8 @@ from sqlalchemy import select
 from gateway.store import Store, Tx
 from scheduler.dispatch.queue import Claim
 from scheduler.dispatch.worker import Stop, Worker
-from scheduler.replay.lease import Lease
+from scheduler.replay import waiters
+from scheduler.replay.lease import AT_WORK, Lease
 from scheduler.state.tables import runs
 
 
@@ -45,14 +46,33 @@ class ActiveRuns:
         await self._store.run_on_change(look, tick, topic)
 
     async def drain(self, grace: float) -> None:
-        """They get a moment to park or end, and are then interrupted."""
+        """They get a moment to park or end, and are then interrupted. Nobody waits for a person."""
         if self._leases:
-            await asyncio.wait(self._leases, timeout=grace)
+            look = self._store.run_on_change(self._park_the_waiting, grace or 1, "run.waiting_answer")
+            parking = asyncio.create_task(look)
+            try:
+                await asyncio.wait(self._leases, timeout=grace)
+            finally:
+                parking.cancel()
         self._interrupting = True
         for _, stop in self._leases.values():
             _tell(stop)
         if self._leases:
             await asyncio.wait(self._leases)
+
+    async def _park_the_waiting(self) -> None:
+        stops = {lease.run_id: stop for lease, stop in self._leases.values()}
+        for run_id in await self._store.write(_park, [lease for lease, _ in self._leases.values()]):
+            _tell(stops[run_id])
+
+
+def _park(tx: Tx, leases: Collection[Lease]) -> list[str]:
+    """Those that wait in place. After this, an answer starts no step that their end would cut off."""
+    waiting = [lease for lease in leases if (run := lease.held_run(tx)) and run.status == "waiting_answer"]
+    for lease in waiting:
+        waiters.park(tx, lease)
+        tx.topics.discard(lease.run_id)  # Woken, the script would go on to its next line.
+    return [lease.run_id for lease in waiting]
 
 
 def _tell(stop: Stop) -> None:
@@ -61,5 +81,5 @@ def _tell(stop: Stop) -> None:
 
 
 def _current_leases(tx: Tx, run_ids: Collection[str]) -> set[tuple[str, int]]:
-    held = (runs.c.id.in_(run_ids), runs.c.status == "running", runs.c.token_hash.is_not(None))
+    held = (runs.c.id.in_(run_ids), runs.c.status.in_(AT_WORK), runs.c.token_hash.is_not(None))
     return {(run.id, run.epoch) for run in tx.rows(select(runs.c.id, runs.c.epoch).where(*held))}

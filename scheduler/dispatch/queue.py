@@ -15,13 +15,13 @@ from gateway.util.secrets import hash_token, new_token
 from scheduler.jobs.runs import Runs
 from scheduler.process.processes import Leader, ProcessTag
 from scheduler.replay import interruptions
-from scheduler.replay.lease import Failed, Finished, Interrupted, Lease, Outcome, Parked
+from scheduler.replay.lease import AT_WORK, Failed, Finished, Interrupted, Lease, Outcome, Parked
 from scheduler.replay.ledger import Ledger
 from scheduler.state import queries, sessions, transitions, work_time
 from scheduler.state.tables import attempts, runs
 
 _BRIEFLY = select(runs.c.id, runs.c.job, runs.c.task_id)
-_HELD = _BRIEFLY.where(runs.c.token_hash.is_not(None))
+_HELD = _BRIEFLY.add_columns(runs.c.status).where(runs.c.token_hash.is_not(None))
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class RunQueue:
         held = tx.rows(_HELD)
         # A cancelled run's processes take a moment to end, and its job's next run waits for that.
         busy_jobs = {run.job for run in held}
-        while (free := concurrency - sum(map(run_filter.has, held)) - len(claims) - len(unread)) > 0:
+        while (free := concurrency - _places_taken(held, run_filter) - len(claims) - len(unread)) > 0:
             if run_filter.only_run:
                 named = tx.find_all(runs, id=run_filter.only_run)
                 due: Sequence[Row] = [run for run in named if run.due_at and run.due_at <= tx.now]
@@ -99,7 +99,7 @@ class RunQueue:
 
     def claim_one(self, tx: Tx, run_filter: RunFilter, concurrency: int, run_id: str) -> list[Claim]:
         """As `claim`, but it waits for no other run's files."""
-        has_room = sum(map(run_filter.has, tx.rows(_HELD))) < concurrency
+        has_room = _places_taken(tx.rows(_HELD), run_filter) < concurrency
         return self.claim(tx, RunFilter(only_run=run_id), 1) if has_room else []
 
     def held(self, tx: Tx, run_filter: RunFilter) -> list[tuple[Lease, ProcessTag, Leader | None]]:
@@ -130,9 +130,16 @@ class RunQueue:
             return
         (run,) = tx.update_by(runs, {"id": held.id}, token_hash=None, process=None, **kept)
         work_time.settle(tx, run, worked, **kept)
-        if run.status == "running":
-            interruptions.forget_parked_steps(tx, self._ledger, lease)
-            self._settle(tx, run, lease, outcome, held.token_hash)
+        if run.status not in AT_WORK:
+            return
+        interruptions.forget_parked_steps(tx, lease)
+        if run.status == "waiting_answer":  # It was waiting in place.
+            if isinstance(outcome, Parked | Interrupted):
+                if not self._asks.has_open(tx, run.id):
+                    transitions.move(tx, run, "queued")
+                return
+            run = transitions.move(tx, run, "running")
+        self._settle(tx, run, lease, outcome, held.token_hash)
 
     def is_last(self, tx: Tx, lease: Lease, failure: Failed) -> bool:
         """Whether no retry follows."""
@@ -216,6 +223,11 @@ class RunQueue:
         transitions.move(
             tx, run, "backoff", due_at=tx.after(delay), reason=reason, held_open=False, reported_end=None
         )
+
+
+def _places_taken(held: Sequence[Row], run_filter: RunFilter) -> int:
+    """A run that waits in place takes none."""
+    return sum(run_filter.has(run) and run.status != "waiting_answer" for run in held)
 
 
 def _take_a_free_wait(tx: Tx, run: Row, reason: str) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 import logging
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -26,6 +25,7 @@ from scheduler.replay import interruptions
 from scheduler.replay.lease import Failed, Finished, Interrupted, Lease, Outcome
 from scheduler.replay.ledger import Ledger
 from scheduler.replay.recorder import Recorder
+from scheduler.replay.stopwatch import Stopwatch
 from scheduler.runners import causes, command
 from scheduler.runners.backends import runner as backends
 from scheduler.runners.context import Context, Runner
@@ -64,33 +64,39 @@ class Worker:
     runner_for: RunnerLookup
     recorders: dict[str, Recorder]
     """By lease's tag, while it works. Through them, the API says which step the output comes from."""
+    stopwatches: dict[str, Stopwatch]
+    """Likewise. Through them, the API says when the run waits in place or replays."""
 
     async def advance(self, claim: Claim, stop: Stop) -> None:
         context = self._context(claim)
-        self.recorders[claim.lease.tag] = context.recorder
+        tag, job = claim.lease.tag, claim.lease.plan.definition
+        stopwatch = Stopwatch(job.timeout, claim.worked, replaying=claim.lease.may_replay)
+        self.recorders[tag], self.stopwatches[tag] = context.recorder, stopwatch
         try:
-            outcome, worked = await self._outcome(context, claim, stop)
+            outcome, worked = await self._outcome(context, claim, stop, stopwatch)
         finally:
-            del self.recorders[claim.lease.tag]
+            del self.recorders[tag], self.stopwatches[tag]
             context.recorder.stop_flushing()
         await context.recorder.flush()
         await self.store.write_with_retry(self.queue.release, claim.lease, outcome, worked)
         await run_folders.tidy(self.config, self.store, claim.lease.run_id)
 
-    async def _outcome(self, context: Context, claim: Claim, stop: Stop) -> tuple[Outcome, float]:
+    async def _outcome(
+        self, context: Context, claim: Claim, stop: Stop, stopwatch: Stopwatch
+    ) -> tuple[Outcome, float]:
         try:
             runner = await self.runner_for(context)
         except ImportError as error:
             reason = f"the agent's libraries cannot be loaded ({error}); reinstall Sayso"
             return Failed(reason, retryable=False), 0
-        started = time.monotonic()
-        reporting = asyncio.create_task(self._report_work(claim.lease, started))
+        stopwatch.start()
+        reporting = asyncio.create_task(self._report_work(claim.lease, stopwatch))
         try:
-            ended = await _unless(stop, self._work(runner, context, claim))
+            ended = await _unless(stop, self._work(runner, context, claim, stopwatch))
         finally:
             reporting.cancel()
         outcome = ended or Interrupted(context.shell.output)
-        worked = time.monotonic() - started
+        worked = stopwatch.seconds
         outcome = _fit_to_show(outcome, self.config.secrets)
         if isinstance(outcome, Finished) or (
             isinstance(outcome, Failed)
@@ -99,15 +105,16 @@ class Worker:
             await _unless(stop, runner.conclude(context, outcome))
         return outcome, worked
 
-    async def _report_work(self, lease: Lease, started: float) -> None:
+    async def _report_work(self, lease: Lease, stopwatch: Stopwatch) -> None:
         while True:
-            await asyncio.sleep(work_time.pause_after(time.monotonic() - started))
-            with suppress(StoreError):  # The next report makes up for it.
-                await self.store.write(self.queue.note_work, lease, time.monotonic() - started)
+            await asyncio.sleep(work_time.pause_after(stopwatch.seconds))
+            if stopwatch.is_running:
+                with suppress(StoreError):  # The next report makes up for it.
+                    await self.store.write(self.queue.note_work, lease, stopwatch.seconds)
 
-    async def _work(self, runner: Runner, context: Context, claim: Claim) -> Outcome:
+    async def _work(self, runner: Runner, context: Context, claim: Claim, stopwatch: Stopwatch) -> Outcome:
         limit = context.lease.plan.definition.timeout
-        timer = asyncio.timeout(limit - claim.worked if limit else None)
+        timer = asyncio.timeout(stopwatch.left)
         try:
             if claim.needs_review and (
                 settled := await self.store.write_with_retry(
@@ -119,7 +126,8 @@ class Worker:
             if not (context.sandbox or context.lease.plan.definition.network):
                 return Failed(NEEDS_A_SANDBOX, retryable=False)  # The config has changed since it began.
             async with timer, context.sandbox.ready() if context.sandbox else nullcontext():
-                return await self._hand_out_secrets(context) or await runner.run(context)
+                with stopwatch.driving(timer):
+                    return await self._hand_out_secrets(context) or await runner.run(context)
         except CannotStart as error:
             return Failed(str(error), retryable=False)
         except Exception as error:  # Whatever one run does, the others go on.

@@ -58,7 +58,7 @@ class Progress:
 
     def report(self, tx: Tx, lease: Lease, update: RunUpdate) -> Run:
         """The run's own update. It may be held open, and so need not have a worker."""
-        if not tx.find(runs, id=lease.run_id, epoch=lease.epoch, status="running"):
+        if not (lease.is_current(tx) or tx.find(runs, id=lease.run_id, epoch=lease.epoch, status="running")):
             raise Conflict(f"run {lease.run_id} has been stopped, so it can report nothing more")
         return self._update(tx, queries.run_row(tx, lease.run_id), update, SAYSO)
 

@@ -254,5 +254,7 @@ class Runs:
                 transitions.move(tx, run, "queued", approved_by=", ".join(map(str, ask.votes)), params=values)
             else:
                 self.end(tx, run, "failed" if run.attempts else "skipped", f"approval {ask.summary}")
+        elif run.token_hash:
+            tx.topics.add(run.id)  # Its script may be waiting in place.
         elif run.status == "waiting_answer" and not self._asks.has_open(tx, run.id):
             transitions.move(tx, run, "queued")

@@ -1,84 +1,23 @@
 """Whether a script's step may start: its own approval, and what the script has heard before it."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Literal
-
-from pydantic import Field
+from dataclasses import replace
+from typing import Literal
 
 from gateway.asks.service import Asks
 from gateway.config import Config
-from gateway.model.argument_types import ArgumentTypes
 from gateway.model.ask_requests import AskRequest, AttachedFile
-from gateway.model.asks import MAX_ATTACHMENTS, MAX_BODY, MAX_TITLE, Ask
+from gateway.model.asks import MAX_BODY, MAX_TITLE, Ask
 from gateway.model.people import Actor
 from gateway.store import Row, Tx, blobs
-from gateway.util.fields import Duration, Filled, Input, JsonObject, Name, Text, validated
+from gateway.util.fields import validated
 from gateway.util.text import clip, one_line, sentence
 from scheduler.jobs.runs import Runs
-from scheduler.replay import differences, interruptions, script_history, secret_marks
+from scheduler.jobs.step_requests import Begun, Refused, StepApproval, StepStart, Unasked, Verdict
+from scheduler.replay import differences, interruptions, script_history, secret_marks, waiters
 from scheduler.replay.lease import Lease
 from scheduler.replay.ledger import Ledger, Replay, StepResult, forget_taken_over, record_begun
 from scheduler.state import queries, sessions
-from scheduler.state.definition import MAX_COMMAND
 from scheduler.state.tables import steps
-
-StepName = Annotated[Filled, Field(max_length=1000)]
-ProcessId = Annotated[int, Field(gt=0, lt=2**31)]
-Shells = Annotated[
-    list[ProcessId],
-    Field(
-        max_length=2, description="Process ids, one of which its branch of the script asks with as `shell`."
-    ),
-]
-
-
-class StepApproval(Input):
-    """The ask for a step's own yes. Its body must show what the step will do."""
-
-    title: Annotated[Filled, Field(max_length=MAX_TITLE)]
-    body: Filled
-    attachments: list[AttachedFile] = Field([], max_length=MAX_ATTACHMENTS)
-    policy: Name | None = None
-    timeout: Duration | None = None
-    arguments: JsonObject | None = Field(None, description="Shown below the body. An approver may edit them.")
-    argument_types: ArgumentTypes | None = None
-
-
-class StepStart(Input):
-    name: StepName
-    command: Annotated[Text, Field(max_length=MAX_COMMAND)]
-    folder: Annotated[Text, Field(max_length=20_000)] | None = None
-    approval: StepApproval | None = Field(None, description="Run only on a yes to this, and use the yes up.")
-    after_no: bool = Field(False, description="It is meant to run after a no.")
-    only_replay: bool = Field(
-        False, description="If there is nothing to replay, answer `new` and do nothing."
-    )
-    output_is_used: bool = Field(False, description="If a replay cannot give the output, fail the run.")
-    prints_to_log: bool = Field(False, description="A replay's output will be printed to the run's log.")
-    shells: Shells = Field([])
-    unless_taken: bool = Field(
-        False, description="If it is under way, or has succeeded since the script started, answer `taken`."
-    )
-
-
-class Unasked(Input):
-    cause: Annotated[Filled, Field(max_length=1000)]
-    step: Text = Field("", max_length=1000, description="The step that it was in.")
-    shell: ProcessId | None = None
-
-
-@dataclass(frozen=True)
-class Refused:
-    ask: Ask
-    reason: str
-
-
-@dataclass(frozen=True)
-class Begun:
-    approval: Ask | None
-
-
-Verdict = Begun | Replay | Refused | Literal["wait", "stop", "new", "taken"]
 
 
 class ScriptSteps:
@@ -91,8 +30,24 @@ class ScriptSteps:
     def begin(self, tx: Tx, lease: Lease, step: StepStart) -> Verdict:
         """Commits that the step has begun if it is to run."""
         lease.require_current(tx)
+        if step.woken and step.waiter:
+            if step.only_replay and any(each.waiter == step.waiter for each in waiters.unheard(tx, lease)):
+                return "new"  # Other branches stay held until it has sent its files, and heard its outcome.
+            waiters.come_back(tx, lease, step.waiter)
         if self._ledger.is_waiting(tx, lease):
-            return "stop" if self._is_spinning(tx, lease, step) else "wait"
+            return self._hold(tx, lease, step) or ("stop" if self._is_spinning(tx, lease, step) else "wait")
+        verdict = self._decide(tx, lease.with_waiter(step.waiter if step.in_place else None), step)
+        return (self._hold(tx, lease, step) or "wait") if verdict == "wait" else verdict
+
+    def _hold(self, tx: Tx, lease: Lease, step: StepStart) -> Literal["held"] | None:
+        """No step begins while an ask is open. If one is turned away for that, the whole run must park."""
+        if step.waiter and waiters.all_in_place(waiters.unheard(tx, lease)):
+            waiters.hold(tx, lease, step.waiter, step.name)
+            return "held"
+        waiters.park(tx, lease)
+        return None
+
+    def _decide(self, tx: Tx, lease: Lease, step: StepStart) -> Verdict:
         if step.unless_taken and self._ledger.is_taken(tx, lease, step.name):
             return "taken"
         step = step.model_copy(update={"command": self._config.secrets.redact(step.command)})
@@ -146,6 +101,7 @@ class ScriptSteps:
     ) -> Literal["done", "wait"]:
         result = replace(result, output=secret_marks.put_in(result.output, self._config.secrets))
         then = self._ledger.finish_step(tx, lease, name, result, parked=parked)
+        tx.topics.add(lease.run_id)  # It may have been the last at work beside a branch that waits.
         if then == "done" and result.output_sha256:
             blobs.hold(tx, result.output_sha256, lease.run_id)
         if result.truncated and tx.has(steps, run_id=lease.run_id, name=name, output_is_used=True):

@@ -9,6 +9,7 @@ from gateway.model import arguments
 from gateway.model.ask_requests import AskRequest
 from gateway.store import Row, Tx
 from gateway.util.text import clip
+from scheduler.replay import waiters
 from scheduler.replay.lease import Failed, Finished, Lease, Outcome, Parked
 from scheduler.replay.ledger import Ledger, forget_parked, record_begun
 from scheduler.state.definition import MAX_COMMAND
@@ -37,12 +38,12 @@ def note_interruption(tx: Tx, ledger: Ledger, lease: Lease) -> None:
         record_begun(tx, lease, WHOLE_COMMAND, command)
 
 
-def forget_parked_steps(tx: Tx, ledger: Ledger, lease: Lease) -> None:
+def forget_parked_steps(tx: Tx, lease: Lease) -> None:
     """A step that was on its way out to wait for an answer was not cut off."""
-    if not ledger.is_waiting(tx, lease):
+    if not (unheard := waiters.unheard(tx, lease)):
         return
     for step in unfinished_steps(tx, lease):
-        if step.epoch == lease.epoch and ledger.is_waiting(tx, lease, within=step.name):
+        if step.epoch == lease.epoch and not waiters.is_at_work(step, unheard):
             forget_parked(tx, lease, step.seq)
 
 

@@ -10,6 +10,9 @@ from gateway.util.secrets import hash_token
 from scheduler.plans.plan import Plan
 from scheduler.state.tables import runs
 
+AT_WORK = ("running", "waiting_answer")
+"""The statuses of a run whose lease is current. With the second, its script waits in place."""
+
 
 def requester_for(run: Row, quota: Literal["run"] | None = None) -> Requester:
     return Requester(
@@ -41,6 +44,8 @@ class Lease:
     requester: Requester
     verbose: bool
     is_retry: bool = False
+    waiter: str | None = None
+    """Who will wait in place for an ask that this request finds open."""
 
     @classmethod
     def of(cls, run: Row) -> Self:
@@ -61,13 +66,22 @@ class Lease:
     @classmethod
     def with_token(cls, tx: Tx, token: str) -> Self | None:
         for column in ("token_hash", "held_token_hash"):
-            if (run := tx.find(runs, **{column: hash_token(token)})) and run.status == "running":
+            if (run := tx.find(runs, **{column: hash_token(token)})) and run.status in AT_WORK:
                 return cls.of(run)
         return None
 
     def without_quota(self) -> Self:
         """For what Sayso itself must ask about the run."""
         return replace(self, requester=replace(self.requester, quota=None))
+
+    def with_waiter(self, waiter: str | None) -> Self:
+        """Only a script waits in place. An agent goes on where it stopped anyway."""
+        return replace(self, waiter=waiter if self.plan.definition.command else None)
+
+    @property
+    def may_replay(self) -> bool:
+        """Whether it starts a script that has run before."""
+        return bool(self.plan.definition.command) and (self.epoch > 1 or self.is_retry)
 
     @property
     def tag(self) -> str:
@@ -76,7 +90,7 @@ class Lease:
 
     def is_current(self, tx: Tx) -> bool:
         run = self.held_run(tx)
-        return run is not None and run.status == "running"
+        return run is not None and run.status in AT_WORK
 
     def held_run(self, tx: Tx) -> Row | None:
         """It is still held while a cancelled run's last words are being stored."""

@@ -16,7 +16,7 @@ from gateway.model.asks import MAX_TITLE, Ask
 from gateway.store import Row, Tx
 from gateway.util.errors import Conflict
 from gateway.util.text import clip
-from scheduler.replay import script_history
+from scheduler.replay import script_history, waiters
 from scheduler.replay.lease import Lease
 from scheduler.replay.script_history import FOR_STEP, FOR_WRAPPED_CALL
 from scheduler.state.tables import run_asks, steps
@@ -63,10 +63,13 @@ class Ledger:
             ):
                 ask = self._still_holding(tx, lease, ask, request)
             reached = {"epoch": lease.epoch, "waiting": ask.status == "pending", "latest": True}
-            tx.update_by(run_asks, this, ask_id=ask.id, **reached)
+            waiter = waiters.for_open_ask(tx, lease, key) if ask.status == "pending" else entry.waiter
+            tx.update_by(run_asks, this, ask_id=ask.id, waiter=waiter, **reached)
             return ask
         ask = self._open(tx, lease, request)
-        tx.insert(run_asks, **this, ask_id=ask.id, step=step, epoch=lease.epoch, waiting=True, latest=True)
+        reached = {"epoch": lease.epoch, "waiting": True, "latest": True}
+        waiter = waiters.for_open_ask(tx, lease, key)
+        tx.insert(run_asks, **this, ask_id=ask.id, step=step, waiter=waiter, **reached)
         return ask
 
     def _still_holding(self, tx: Tx, lease: Lease, yes: Ask, request: AskRequest) -> Ask:
@@ -154,7 +157,7 @@ class Ledger:
 
     def is_waiting(self, tx: Tx, lease: Lease, within: str = "") -> bool:
         """Whether the run has met an open ask under this lease. An answer since does not change that."""
-        entries = tx.find_all(run_asks, **_reached(lease), waiting=True)
+        entries = waiters.unheard(tx, lease)
         return any(not within or f"{entry.step}/".startswith(f"{within}/") for entry in entries)
 
     def waits_for_own_yes(self, tx: Tx, lease: Lease, name: str) -> bool:
@@ -239,6 +242,7 @@ class Ledger:
             # Whatever its exit status, it has not had its answer. It starts again with the run.
             for step in begun:
                 forget_parked(tx, lease, step.seq)
+            waiters.park(tx, lease)
             return "wait"
         if not begun:
             raise Conflict(f"step {name!r} is not under way, so it cannot finish")

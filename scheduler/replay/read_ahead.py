@@ -33,13 +33,14 @@ def finished_steps(tx: Tx, lease: Lease, secrets: Secrets) -> list[tuple[Row, by
     return [(step, output) for step, output, exact in restored if exact]
 
 
-def note_replayed(tx: Tx, lease: Lease, replayed: Mapping[str, Sequence[int]]) -> None:
-    """`replayed` has each step's shells, in the order in which the program met them."""
+def note_replayed(tx: Tx, lease: Lease, replayed: Mapping[str, Sequence[int]]) -> list[str]:
+    """`replayed` has each step's shells, in the order in which the program met them. Gives the real ones."""
     lease.require_current(tx)
     done = steps.c.run_id == lease.run_id, steps.c.exit_status == 0, steps.c.name.in_(replayed)
     names = {step.name for step in tx.update(steps, *done, epoch=lease.epoch)}
     move_past_asks(tx, lease)
     script_history.replay(tx, lease, {name: shells for name, shells in replayed.items() if name in names})
+    return sorted(names)
 
 
 def _plain_successes(tx: Tx, lease: Lease) -> Iterator[Row]:

@@ -1,10 +1,10 @@
 """The outcomes that a script has heard and the steps that followed them, across all its starts.
 
 A bare `sayso ask` does not name its action, so its yes covers the steps that first followed it. Outcomes and
-steps are grouped in rounds: the round of an outcome is the lease that first heard it, and the round of a
-step is the latest round heard before it began. Parallel branches share a round, since nothing tells for
-certain which of them a step belongs to. A step also keeps the yes that it `follows`, which is of an earlier
-round if the run waited again between the two.
+steps are grouped in rounds: each lease and each wait in place begins one. The round of an outcome is that
+which first heard it, and the round of a step is the latest round heard before it began. Parallel branches
+share a round, since nothing tells for certain which of them a step belongs to. A step also keeps the yes that
+it `follows`, which is of an earlier round if the run waited again between the two.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ from gateway.store import Row, Select, Tx
 from gateway.store.tables import asks
 from gateway.util.text import one_line
 from scheduler.replay.lease import Lease
-from scheduler.state.tables import heard_asks, reached_steps, run_asks, steps
+from scheduler.state.tables import heard_asks, reached_steps, run_asks, runs, steps
 
 FOR_STEP, FOR_WRAPPED_CALL = "step:", "wrapped:"
 """How the keys begin of the asks that name their own action."""
@@ -39,8 +39,24 @@ def hear(tx: Tx, lease: Lease, ask: Ask, step: str, shell: int | None, *, gate: 
     """`step` is the step that asked, or that the ask is the `gate` of."""
     now = {"epoch": lease.epoch, "position": _next_position(tx, lease), "shell": shell}
     if not tx.update(heard_asks, heard_asks.c.ask_id == ask.id, **now):
-        first = {"run_id": lease.run_id, "ask_id": ask.id, "step": step, "round": lease.epoch}
+        first = {"run_id": lease.run_id, "ask_id": ask.id, "step": step, "round": _round(tx, lease)}
         tx.insert(heard_asks, **first, gate=gate, **now)
+
+
+def _round(tx: Tx, lease: Lease) -> int:
+    return lease.epoch + int(tx.value(select(runs.c.waits_in_place).where(runs.c.id == lease.run_id)))
+
+
+def has_heard_news(tx: Tx, lease: Lease) -> bool:
+    """Whether this round has brought an outcome that the script had not heard before."""
+    return tx.has(heard_asks, run_id=lease.run_id, round=_round(tx, lease))
+
+
+def has_asks_ahead(tx: Tx, lease: Lease, name: str) -> bool:
+    """Whether an earlier lease asked inside this step, which therefore begins with a replay."""
+    within = (run_asks.c.step == name) | _inside(run_asks.c.step, name)
+    earlier = run_asks.c.run_id == lease.run_id, run_asks.c.epoch < lease.epoch
+    return tx.row(select(run_asks.c.key).where(*earlier, within).limit(1)) is not None
 
 
 def has_heard(tx: Tx, ask_id: str) -> bool:

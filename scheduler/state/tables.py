@@ -193,6 +193,8 @@ runs = Table(
     Column("leaves_schedule", Boolean, nullable=False, default=False),
     # Its job was paused during an attempt, and has not been resumed.
     Column("retries_paused", Boolean, nullable=False, default=False),
+    # How often its script has begun to wait with its process alive.
+    Column("waits_in_place", Integer, nullable=False, default=0),
     CheckConstraint("(status IN ('queued', 'backoff')) = (due_at IS NOT NULL)", name="due"),
     CheckConstraint(
         "(status IN ('verified', 'failed', 'skipped', 'cancelled')) = (finished_at IS NOT NULL)",
@@ -269,6 +271,8 @@ steps = Table(
     # If a retry has taken it over: the run that executed it, and the approval that it asked for inside.
     Column("ran_in", Text),
     Column("inner_approval", Text),
+    # While it is under way: who is held up inside it. See `replay.waiters`.
+    Column("waiter", Text),
     Index("ix_steps_name", "run_id", "name"),
     index_of_set("ix_steps_approval", "approval"),
     index_of_set("ix_steps_inner_approval", "inner_approval"),
@@ -288,6 +292,8 @@ run_asks = Table(
     Column("latest", Boolean, nullable=False),
     # For a step's own approval: the step has begun on this yes.
     Column("used", Boolean, nullable=False, default=False),
+    # Who waits for it in place. See `replay.waiters`.
+    Column("waiter", Text),
     Index("ix_run_asks_ask", "ask_id"),
 )
 

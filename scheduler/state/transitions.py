@@ -21,7 +21,7 @@ _NEXT: dict[str, set[RunStatus]] = {
     "waiting_approval": {"queued", "skipped", "failed", "cancelled"},
     "queued": {"running", "waiting_approval", "failed", "cancelled"},
     "running": {"waiting_answer", "queued", "backoff", "verified", "failed", "cancelled"},
-    "waiting_answer": {"queued", "cancelled"},
+    "waiting_answer": {"queued", "running", "cancelled"},
     "backoff": {"running", "waiting_approval", "failed", "cancelled"},
 }
 

@@ -18,8 +18,9 @@ def pause_after(seconds: float) -> float:
 
 
 def report(tx: Tx, run: Row, seconds: float) -> None:
-    """`seconds` count from the start of the lease."""
-    tx.update(attempts, _latest(run), lease_worked=seconds, lease_reported_at=tx.now)
+    """`seconds` count from the start of the lease. While the run waits in place, they do not grow."""
+    counting_from = None if run.status == "waiting_answer" else tx.now
+    tx.update(attempts, _latest(run), lease_worked=seconds, lease_reported_at=counting_from)
 
 
 def settle(tx: Tx, run: Row, seconds: float | None, **values: str) -> None:
@@ -31,7 +32,7 @@ def settle(tx: Tx, run: Row, seconds: float | None, **values: str) -> None:
 def so_far(tx: Tx, attempt: Row) -> float:
     """The count stops when a report is overdue, as the worker may be dead."""
     if attempt.lease_reported_at is None:
-        return float(attempt.worked)
+        return float(attempt.worked + attempt.lease_worked)
     since = max(0, (tx.now - attempt.lease_reported_at).total_seconds())
     unreported = min(since, pause_after(attempt.lease_worked) + _LATE_BY)
     return float(attempt.worked + attempt.lease_worked + unreported)

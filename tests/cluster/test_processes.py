@@ -126,3 +126,19 @@ async def test_waits_and_streams_on_one_server_see_another_s_commits(cluster, sa
         await http.post(f"{other.url}/v1/asks/{ask.id}/answer", json={"decision": "approve"})
         assert (await (await waiting).json())["status"] == "approved"
         assert (await stream.content.readuntil(b"ask.approved")).endswith(b"event: ask.approved")
+
+
+async def test_a_run_that_waits_in_place_frees_its_place_and_outlives_its_worker(cluster, sayso):
+    cluster.configure("[scheduler]\nconcurrency = 1")
+    _, one = await asyncio.gather(sayso.serve("--no-runs"), sayso.worker(NODE="one"))
+    cluster.add_job(command="echo $NODE >> where; sayso ask --wait One?; sayso ask --wait Two?")
+    first = await cluster.pending_ask()
+    cluster.add_job("other")
+    await cluster.run_is("verified", "other")
+    cluster.respond(first, text="1")
+    second = await cluster.pending_ask()
+    one.process.kill()
+    await sayso.worker(NODE="two")
+    cluster.respond(second, text="2")
+    await cluster.run_is("verified")
+    assert (cluster.lines("where"), len(cluster.asks())) == (["one", "two"], 2)

@@ -4,6 +4,7 @@ An action is `sh act NAME`, and no two places in a script share a NAME. Each bar
 to `heard/NAME`, which shows what an ask was about when its words do not.
 """
 
+import re
 import shlex
 from dataclasses import dataclass
 from itertools import count
@@ -41,7 +42,12 @@ class Script:
 
 
 def generate(seed):
-    return _Writer(Random(seed)).script()
+    script, random = _Writer(Random(seed)).script(), Random(f"waits {seed}")
+    share = random.choice([0, 0, 0.6, 1])  # of its approvals, that wait in place
+    text = re.sub(
+        r"--approv(e|al)", lambda flag: flag[0] + " --wait" * (random.random() < share), script.text
+    )
+    return Script(text, script.strict)
 
 
 class _Writer:

@@ -111,3 +111,10 @@ async def test_without_user_namespaces_nothing_runs(guard, sayso):
 async def test_folders_that_a_run_made_read_only_go_with_it(confine):
     await confine.output('for d in ~/d "$SAYSO_RUN_DIR/d"; do mkdir "$d"; touch "$d/f"; chmod a-w "$d"; done')
     await until(lambda: not list((confine.tree.app.config.data / "runs").iterdir()), "its folders to go")
+
+
+async def test_it_waits_in_place_with_no_network(jobs):
+    await jobs.start("echo start >> trace; sayso ask --wait Colour? >> trace", network=False)
+    jobs.tree.respond(await jobs.tree.pending_ask(), text="teal")
+    await jobs.tree.run_is("verified")
+    assert jobs.tree.lines("trace") == ["start", "teal"]

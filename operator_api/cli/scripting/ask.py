@@ -4,7 +4,7 @@ import json as jsonlib
 import os
 import sys
 from typing import Annotated, Any
-from urllib.parse import quote
+from urllib.parse import urlencode
 
 from gateway.model.exits import EXIT_STATUS
 from gateway.util.errors import Invalid
@@ -15,6 +15,7 @@ from operator_api.cli.scripting.waiting import AskJson, ask_and_wait, connect_se
 from operator_api.client.api import Client
 from sayso._api import keyed
 from sayso._attachments import attach_files
+from sayso._in_place import InPlace
 
 cli = QuickCommands()
 
@@ -52,11 +53,12 @@ def ask(
     timeout: Annotated[str | None, Option("When to give up, such as 1h.")] = None,
     default: Annotated[str | None, Option("A question's answer if the timeout passes.")] = None,
     key: Annotated[str | None, Option("Names the ask, so that repeating it asks once.")] = None,
+    wait: Annotated[bool, Option("In a run: keep the script alive, and go on from this line.")] = False,
     connect_timeout: Annotated[str, Option("How long to try, if the server is away at first.")] = "10s",
     json: Annotated[bool, Option("Print one JSON value.")] = False,
     help: Annotated[bool, Option("Show this.", callback=_show_help)] = False,
 ) -> None:
-    """Ask a person, and print the answer. Inside a run this parks the run; outside, it waits.
+    """Ask a person, and print the answer. In a run this parks the run, unless --wait; outside, it waits.
 
     Exit status: 0 approved or answered, 1 rejected, 3 expired or cancelled, 4 unreachable, 75 run parked.
     """
@@ -74,9 +76,12 @@ def ask(
     # Left out unless they are used, since an older server would refuse them.
     request |= ({"multiple": True} if multiple else {}) | ({} if form is None else {"form": read_form(form)})
     if client.run_id:
-        origin = f"step={quote(os.environ.get('SAYSO_STEP', ''), safe='')}&shell={os.getppid() or ''}"
-        request |= attach_files(client, attach)
-        asked = client.call("POST", f"/v1/asks?{origin}", request, keyed(key) if key else {})
+        in_place, headers = InPlace(client, wait=wait), keyed(key) if key else {}
+        origin = {"step": os.environ.get("SAYSO_STEP", ""), "shell": os.getppid() or "", **in_place.query}
+        path = f"/v1/asks?{urlencode(origin)}"
+        asked = in_place.ask(
+            lambda: client.call("POST", path, request | attach_files(client, attach), headers)
+        )
     else:
         asked = ask_and_wait(client, request, attach, key and key.strip(), connect_seconds(connect_timeout))
     _report(asked, json)

@@ -3,7 +3,6 @@
 import os
 import select
 import shlex
-import signal
 import subprocess
 import sys
 from base64 import b64decode
@@ -19,6 +18,7 @@ from operator_api.cli.scripting.step_output import Recording, pass_on
 from operator_api.cli.scripting.waiting import AskJson, ask_and_wait, claim, connect_seconds, note, why_not
 from operator_api.client.api import Client
 from sayso._attachments import attach_files, files_at_hand
+from sayso._in_place import InPlace, stop_the_script
 
 cli = QuickCommands()
 
@@ -41,6 +41,7 @@ def step(
     ] = None,
     policy: Annotated[str | None, Option("Who is asked, and where.")] = None,
     timeout: Annotated[str | None, Option("When to give up waiting, such as 1h.")] = None,
+    wait: Annotated[bool, Option("In a run: keep the script alive, and go on from this line.")] = False,
     connect_timeout: Annotated[str, Option("How long to try, if the server is away at first.")] = "10s",
 ) -> None:
     """Run a command once in a run. When the script starts again, replay its output and exit status.
@@ -61,7 +62,7 @@ def step(
     elif any(given is not None for given in (title, body, attach, policy, timeout)):
         raise Invalid("--title, --body, --attach, --policy and --timeout are for an approval; add --approve")
     if "SAYSO_RUN_ID" in os.environ:
-        sys.exit(_in_a_run(Client(), name, command, approval, attach, after_no))
+        sys.exit(_in_a_run(Client(), name, command, approval, attach, after_no, wait))
     if approval and (status := _wait_for_a_yes(Client(), approval, attach, connect_seconds(connect_timeout))):
         sys.exit(status)
     sys.exit(_as_a_shell_would(_execute(command, name, lambda piece: None)))
@@ -114,6 +115,7 @@ def _in_a_run(
     approval: AskJson | None,
     files: list[str] | None,
     after_no: bool,
+    wait: bool,
 ) -> int:
     step_input.wait_until_it_flows()
     steps = f"/v1/runs/{client.run_id}/steps"
@@ -127,15 +129,7 @@ def _in_a_run(
         # A subshell may become its last command, so the shell that asked is this process or its parent.
         "shells": [pid for pid in (os.getpid(), os.getppid()) if pid],
     }
-    # A step that is done needs its files no longer, and may well have removed them.
-    as_it_stands = approval and approval | files_at_hand(files)
-    verdict = client.call(
-        "POST", f"{steps}/begin", start | {"approval": as_it_stands, "only_replay": bool(files)}
-    )
-    if approval and verdict["action"] == "new":
-        verdict = client.call(
-            "POST", f"{steps}/begin", start | {"approval": approval | attach_files(client, files)}
-        )
+    verdict = InPlace(client, wait=wait).begin(lambda more: _begin(client, start | more, approval, files))
     if verdict["action"] == "replay":
         return _replay(client, name, verdict)
     if verdict["action"] == "refused":
@@ -157,8 +151,20 @@ def _in_a_run(
             return status
     note(f"sayso: step {name} waits, as an ask is open")
     if verdict["action"] == "stop":
-        _stop_the_script()
+        stop_the_script()
     return PARKED
+
+
+def _begin(
+    client: Client, start: dict[str, Any], approval: AskJson | None, files: list[str] | None
+) -> dict[str, Any]:
+    path = f"/v1/runs/{client.run_id}/steps/begin"
+    # A step that is done needs its files no longer, and may well have removed them.
+    as_it_stands = {"approval": approval and approval | files_at_hand(files), "only_replay": bool(files)}
+    verdict: dict[str, Any] = client.call("POST", path, start | as_it_stands)
+    if approval and verdict["action"] == "new":
+        verdict = client.call("POST", path, start | {"approval": approval | attach_files(client, files)})
+    return verdict
 
 
 def _replay(client: Client, name: str, verdict: dict[str, Any]) -> int:
@@ -177,14 +183,9 @@ def _replay(client: Client, name: str, verdict: dict[str, Any]) -> int:
             pass_on(b64decode(verdict["output"]))
     except (OSError, SaysoError) as error:
         note(f"sayso: the output of step {name} cannot be replayed ({error}), so the script is stopped")
-        _stop_the_script()  # A pipe would hide an exit status, and go on with part of the data.
+        stop_the_script()  # A pipe would hide an exit status, and go on with part of the data.
         return 2
     return int(verdict["exit_status"])
-
-
-def _stop_the_script() -> None:
-    if "SAYSO_MARK" in os.environ:  # Then the process group is the run's own.
-        os.killpg(0, signal.SIGTERM)
 
 
 def _warn(text: str) -> None:

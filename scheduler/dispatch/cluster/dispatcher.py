@@ -1,6 +1,7 @@
 """One Procrastinate worker, which advances the runs whose tasks it is handed."""
 
 import asyncio
+import sys
 from collections.abc import Sequence
 
 import procrastinate
@@ -13,6 +14,7 @@ from gateway.util.errors import StoreError
 from scheduler.dispatch.active_runs import ActiveRuns
 from scheduler.dispatch.cluster.connector import RetryingConnector
 from scheduler.dispatch.cluster.enqueue import TASK, TaskQueue
+from scheduler.dispatch.cluster.places import Places
 from scheduler.dispatch.cluster.rescue import Rescuer
 from scheduler.dispatch.dispatcher import recover
 from scheduler.dispatch.queue import Claim, RunFilter, RunQueue
@@ -44,6 +46,8 @@ class ClusterDispatcher:
         self._active_runs = ActiveRuns(store, worker)
         self._connector = RetryingConnector(server)
         self._procrastinate = procrastinate.App(connector=self._connector)
+        self._places = Places(self._connector, store, config.scheduler.concurrency)
+        self._procrastinate.job_manager = self._places
         self._rescuer = Rescuer(store, queue, task_queue, self._procrastinate.job_manager)
         self._closing = asyncio.Event()
         self._closed = asyncio.Event()
@@ -53,7 +57,10 @@ class ClusterDispatcher:
 
             @self._procrastinate.task(name=TASK, pass_context=True, retry=procrastinate.RetryStrategy(wait=1))
             async def advance(context: procrastinate.JobContext, run_id: str) -> None:
-                await self._advance(RunFilter(only_run=run_id, task_id=context.job.id), tasks)
+                try:
+                    await self._advance(RunFilter(only_run=run_id, task_id=context.job.id), tasks)
+                finally:
+                    self._places.give_back(context.job.id)
 
             watching = tasks.create_task(self._active_runs.stop_the_superseded(tick, runs.name))
             fetching = tasks.create_task(self._fetch())
@@ -62,6 +69,7 @@ class ClusterDispatcher:
                 await self._closing.wait()
             finally:
                 rescuing.cancel()
+                self._places.close()
                 self._connector.is_leaving = True
             fetching.cancel()  # It fetches no more, and returns once its tasks have.
             await self._active_runs.drain(self._config.scheduler.shutdown_grace)
@@ -77,7 +85,7 @@ class ClusterDispatcher:
         try:
             await self._procrastinate.run_worker_async(
                 queues=self._queues,
-                concurrency=self._config.scheduler.concurrency,
+                concurrency=sys.maxsize,  # `Places` keeps the limit.
                 fetch_job_polling_interval=_POLL_SECONDS,
                 update_heartbeat_interval=self._config.store.worker_timeout / 6,
                 stalled_worker_timeout=_FORGET_WORKERS_AFTER,

@@ -163,6 +163,7 @@ TABLE = [
 NO_ROLE_APPLIES = {
     # A run's own token, which belongs to nobody.
     *(f"POST /v1/runs/{{id}}/steps/{each}" for each in ("begin", "replayed", "finish", "unasked")),
+    *("POST /v1/runs/{id}/steps/wait", "POST /v1/runs/{id}/steps/leave"),
     *("GET /v1/runs/{id}/steps/finished", "GET /v1/runs/{id}/outputs/{sha256}"),
     "POST /v1/runs/{id}/hooks/claude-code",
     # The outcome of an ask that the same token has opened.

@@ -6,7 +6,7 @@ from gateway.model.people import OPERATOR
 from gateway.util.errors import Conflict, NotFound
 from gateway.util.secrets import new_token
 from scheduler.dispatch.queue import RunFilter
-from scheduler.jobs.script_steps import StepStart
+from scheduler.jobs.step_requests import StepStart
 from scheduler.replay import interruptions
 from scheduler.replay.lease import Failed, Parked
 from scheduler.replay.ledger import StepResult
