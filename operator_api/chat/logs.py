@@ -31,7 +31,8 @@ def logs(config: Config, access: JobAccess, tx: Tx, actor: Actor, words: list[st
 
 
 def _log_of(tx: Tx, run: Row) -> str:
-    entries = sessions.latest_entries(tx, run.id, _KINDS, _ENTRIES)
+    latest = sessions.latest_entries(tx, run.id, _KINDS, _ENTRIES)
+    entries = [each for each in latest if each.detail.get("notice") != "end"]  # The reply begins with it.
     if run.plan and run.plan["definition"]["command"]:
         if run.token_hash is None and not any(
             "attempt" in each.detail for each in entries if each.kind == "output"

@@ -62,7 +62,7 @@ async def update_job(call: Call, name: str, body: JobUpdate) -> Job:
 
 
 @routes("DELETE", "/v1/jobs/{name}", "admin")
-async def remove_job(call: Call, name: str) -> Job:
+async def remove_job(call: Call, name: str) -> SwitchedJob:
     """Remove a job and cancel its open run. Its runs and sessions stay, and its memory is set aside."""
     return await call.app.store.write(call.app.jobs.remove, name, call.caller.actor)
 

@@ -16,7 +16,7 @@ from operator_api.http.routing import BYTES, Routes
 from operator_api.http.runs import own_lease
 from operator_api.responses.downloads import download
 from scheduler.jobs.script_steps import Begun, Refused, Shells, StepName, StepStart, Unasked
-from scheduler.replay import read_ahead
+from scheduler.replay import captured_output, read_ahead
 from scheduler.replay.ledger import Replay, StepResult
 from scheduler.replay.replayed_output import ReplayedOutput
 
@@ -123,6 +123,11 @@ async def finish_step(call: Call, id: str, body: StepEnd) -> StepVerdict:
     lease = own_lease(call, id)
     then = await app.store.write_with_retry(app.steps.finish, lease, body.name, result, parked=body.parked)
     if recorder := app.recorders.get(lease.tag):
+        if body.exit_status and then == "done":
+            secrets = app.config.secrets
+            recorder.remark(
+                await app.store.read(captured_output.for_the_log, lease, body.name, result, secrets)
+            )
         recorder.step_ended(body.name)
     return StepVerdict(action=then)
 

@@ -64,7 +64,11 @@ def _permissions(call: Call) -> Iterator[Moment]:
 def _result(call: Call, status: str) -> Iterator[Moment]:
     if (result := call.result) is None:
         return
-    if "after_output" in result.detail:
+    # A long log may have left the output out. Then the result is all that there is of it.
+    has_output = any(each.kind == "output" for each in call.entries)
+    if "after_output" in result.detail and (
+        has_output or result.text.endswith(result.detail["after_output"])
+    ):
         title, _, note = result.detail["after_output"].partition("\n")
         yield Moment(result.at, title, status, text=note)
     else:

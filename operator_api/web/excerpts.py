@@ -1,10 +1,12 @@
 """As much of a run's output as its page shows. A live page is sent whole each time, so it has a budget."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from gateway.util.secrets import Secrets
 from gateway.util.text import program_output
+from scheduler.state import logs
 from scheduler.state.models import Run
 from scheduler.state.sessions import Entry
 
@@ -18,6 +20,16 @@ class Excerpt:
     text: str
     is_cut: bool
     """The log has more before it."""
+    follows_a_gap: bool = False
+    precedes_a_gap: bool = False
+
+    @property
+    def preface(self) -> str:
+        if self.is_cut and self.follows_a_gap:
+            return "[… the download has some of what came before, and the rest was left out …]\n"
+        if self.follows_a_gap:
+            return "[… what came before was left out …]\n"
+        return "[… the download has what came before …]\n" if self.is_cut else ""
 
     @property
     def is_long(self) -> bool:
@@ -28,11 +40,14 @@ class Excerpt:
         return self.text.rpartition("\n")[2]
 
 
-def of_each(outputs: Sequence[Sequence[Entry]], secrets: Secrets) -> list[Excerpt]:
+def of_each(outputs: Sequence[Sequence[Entry]], gaps: Sequence[logs.Gap], secrets: Secrets) -> list[Excerpt]:
     """The latest get the most room."""
     found, left = [], _BUDGET
     for entries in reversed(outputs):
-        found.append(_end_of(_joined(entries), min(_MOST, max(_LEAST, left)), secrets))
+        end = _end_of(_joined(entries), min(_MOST, max(_LEAST, left)), secrets)
+        follows = any(gap.after.seq == entries[0].seq for gap in gaps)
+        precedes = any(gap.before.seq == entries[-1].seq for gap in gaps)
+        found.append(replace(end, follows_a_gap=follows, precedes_a_gap=precedes))
         left -= len(found[-1].text)
     return found[::-1]
 
@@ -44,11 +59,14 @@ def last_words(run: Run, entries: Sequence[Entry], secrets: Secrets) -> Excerpt:
     has_replayed = any(step.ran_in for step in run.steps)
     end = _end_of(_joined(own) if output or has_replayed else run.output, 2000, secrets)
     lines = end.text.split("\n")
-    return Excerpt("\n".join(lines[-_LINES_OF_AN_ENDING:]), end.is_cut or len(lines) > _LINES_OF_AN_ENDING)
+    is_cut = end.is_cut or len(lines) > _LINES_OF_AN_ENDING
+    return Excerpt("\n".join(lines[-_LINES_OF_AN_ENDING:]), is_cut, follows_a_gap=bool(logs.gaps(own)))
 
 
 def _joined(entries: Sequence[Entry]) -> str:
-    return "".join(entry.text for entry in entries)
+    """Each step's output begins a line."""
+    parts = ["".join(entry.text for entry in alike) for _, alike in groupby(entries, logs.steps_of)]
+    return "\n".join(part.removesuffix("\n") for part in parts if part)
 
 
 def _end_of(output: str, size: int, secrets: Secrets) -> Excerpt:

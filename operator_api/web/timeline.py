@@ -73,7 +73,8 @@ def moments(
         Moment(run.created_at, _opening(run), run_id=run.retry_of or (run.after.run if run.after else None)),
         *(moment for ask in asks if ask.created_at == run.created_at for moment in of_ask(ask)),
         *_attempts(run),
-        *([] if has_tool_calls else _steps(run)),  # An agent's steps are its tool calls.
+        *([] if has_tool_calls else _steps(run, logs.gaps(entries))),  # An agent's steps are its tool calls.
+        *_notices(entries),
         *of_entries(entries, calls),
         *(moment for ask in asks if ask.created_at != run.created_at for moment in of_ask(ask)),
         *_endings(run),
@@ -116,7 +117,7 @@ def _thinned(found: list[Moment]) -> list[Moment]:
     routine = [n for n, each in enumerate(found) if each.steps is not None and each.status != "failed"]
     if left_out := routine[_FIRST_STEPS:-_LAST_STEPS]:
         title = f"Left out from here on: {plural(len(left_out), 'more step')}, or their output"
-        found[left_out[0]] = Moment(found[left_out[0]].at, title, aside="the download has the output")
+        found[left_out[0]] = Moment(found[left_out[0]].at, title, aside="see the download")
     hidden = set(left_out[1:])
     return [each for n, each in enumerate(found) if n not in hidden]
 
@@ -137,27 +138,52 @@ def _attempts(run: Run) -> Iterator[Moment]:
         yield Moment(each.started_at, f"Attempt {each.number} began", "running", given)
 
 
-def _steps(run: Run) -> Iterator[Moment]:
+def _steps(run: Run, gaps: Sequence[logs.Gap]) -> Iterator[Moment]:
     for step in run.steps:
-        title = f"Step {step.name}" if step.name else "Command"
+        title = _step_title(step.name)
         if step.finished_at is None:
-            yield Moment(step.started_at, title, "running", "not finished", step.command, steps=[step.name])
+            status, aside = ("running", "running") if step.running else ("failed", "cut off")
+            yield Moment(step.started_at, title, status, aside, step.command, steps=[step.name])
         else:
             ending = f"exit status {step.exit_status}" if step.exit_status else "done"
             aside = f"{ending} in {_between(step.started_at, step.finished_at)}"
             aside += ", after a no" if step.after_no else ""
             aside += ", in an earlier run" if step.ran_in else ""
+            if any(gap.covers(step.started_at, step.finished_at) for gap in gaps):
+                aside += "; whatever it printed was left out"
             status = "failed" if step.exit_status else "verified"
             yield Moment(
                 step.started_at, title, status, aside, step.command, run_id=step.ran_in, steps=[step.name]
             )
 
 
+def _step_title(name: str) -> str:
+    return f"Step {name}" if name else "Command"
+
+
+def _notices(entries: Sequence[Entry]) -> Iterator[Moment]:
+    for entry in entries:
+        detail = entry.detail
+        if detail.get("notice") == "interruption":
+            yield Moment(entry.at, "Interrupted", "failed", "Sayso had stopped while the run was working")
+        elif detail.get("notice") == "cut_off":
+            at, name = datetime.fromisoformat(detail["started_at"]), detail["step"]
+            title, command = _step_title(name), detail["command"]
+            yield Moment(at, title, "failed", "cut off", command, run_id=detail["ran_in"], steps=[name])
+
+
 def _of_the_script(entries: Sequence[Entry]) -> Iterator[Moment]:
+    last_output: Entry | None = None
     for entry in entries:
         if entry.detail.get("start") == "resume":
             yield Moment(entry.at, "The script started again", "running", "finished steps are not repeated")
+        elif entry.kind == "output" and "left_out" in entry.detail:
+            title = f"Left out from here on: {entry.detail['left_out']:,} characters of output"
+            yield Moment(
+                (last_output or entry).at, title, aside="a long log keeps only its start and its end"
+            )
         elif entry.kind == "output" and entry.text:
+            last_output = entry
             steps = logs.steps_of(entry)
             title = f"Output of {logs.naming(steps)}" if steps else "Output"
             yield Moment(entry.at, title, steps=steps, output=[entry])

@@ -17,7 +17,7 @@ from scheduler.process.processes import Leader, ProcessTag
 from scheduler.replay import interruptions
 from scheduler.replay.lease import Failed, Finished, Interrupted, Lease, Outcome, Parked
 from scheduler.replay.ledger import Ledger
-from scheduler.state import queries, sessions, transitions, work_time
+from scheduler.state import notices, queries, sessions, transitions, work_time
 from scheduler.state.tables import attempts, runs
 
 _BRIEFLY = select(runs.c.id, runs.c.job, runs.c.task_id)
@@ -130,6 +130,7 @@ class RunQueue:
             return
         (run,) = tx.update(runs, runs.c.id == held.id, token_hash=None, process=None, **kept)
         work_time.settle(tx, run, worked, **kept)
+        notices.note_end(tx, run)
         if run.status == "running":
             interruptions.forget_parked_steps(tx, self._ledger, lease)
             self._settle(tx, run, lease, outcome, held.token_hash)

@@ -111,7 +111,7 @@ class Worker:
         try:
             if claim.needs_review and (
                 settled := await self.store.write_with_retry(
-                    interruptions.review, context.asks, self.ledger, claim.lease
+                    interruptions.review, context.asks, self.ledger, claim.lease, self.config.secrets
                 )
             ):
                 return settled

@@ -1,4 +1,4 @@
-"""Working out the effects of pausing, resuming and starting a job. Nothing here changes the store."""
+"""Working out the effects of pausing, resuming, starting and removing a job. It changes nothing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -84,6 +84,18 @@ def of_starting(tx: Tx, start: Start, reader: Reader) -> Iterator[Effect]:
         yield Effect.of("stays_paused")
     if followers := _followers(tx, job, reader):
         yield Effect.of("starts_followers", jobs=followers)
+
+
+def of_removing(tx: Tx, job: Row) -> Iterator[Effect]:
+    fates = WindDown.of(tx, job)
+    if run := fates.cancelled:
+        yield Effect.of(_cancelling(run), runs=[run.id])
+    if run := fates.goes_on:
+        yield Effect.of("cancels_under_way", runs=[run.id])
+    if fates.waiting_turn:
+        yield Effect.of("cancels_waiting_turn", runs=[run.id for run in fates.waiting_turn])
+    if job.proposal_ask:
+        yield Effect.of("withdraws_proposal")
 
 
 def is_spent(job: Row) -> bool:

@@ -1,4 +1,4 @@
-"""What pausing, resuming or starting a job does besides the obvious, in the words that every front uses."""
+"""What pausing, resuming, starting or removing a job does besides the obvious, in every front's words."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,6 +14,7 @@ Kind = Literal[
     "cancels_asking",
     "cancels_retrying",
     "cancels_queued",
+    "cancels_under_way",
     "cancels_waiting_turn",
     "cancels_only_run",
     "ends_grants",
@@ -56,6 +57,7 @@ WORDS: dict[Kind, Words] = {
     "cancels_queued": Words(
         "The run that is about to start will be cancelled", "The run that was about to start is cancelled"
     ),
+    "cancels_under_way": Words("The run under way will be cancelled", "The run under way is cancelled"),
     "cancels_waiting_turn": Words(
         "Each run that is waiting for its turn will be cancelled",
         "Each run that was waiting for its turn is cancelled",

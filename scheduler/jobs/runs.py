@@ -21,7 +21,7 @@ from scheduler.plans.profiles import is_listed
 from scheduler.replay import script_history
 from scheduler.replay.lease import requester_for, retried_by
 from scheduler.replay.tool_approvals import job_holder
-from scheduler.state import parameters, queries, records, retention, sessions, transitions
+from scheduler.state import notices, parameters, queries, records, retention, sessions, transitions
 from scheduler.state.models import Predecessor, Run, RunEnd, RunRequest
 from scheduler.state.tables import jobs, runs
 from scheduler.state.wording import standing
@@ -135,6 +135,7 @@ class Runs:
         ended = transitions.end(
             tx, run, status, reason, actor, held_token_hash=None, held_until=None, held_open=False
         )
+        notices.note_end(tx, ended)
         if queries.can_be_retried(ended):
             retention.keep_for_a_retry(tx, ended, self._config.secrets)
         elif run.attempts:

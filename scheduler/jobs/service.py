@@ -15,9 +15,10 @@ from gateway.store import Row, Tx
 from gateway.util.errors import Conflict
 from gateway.util.ids import canonical
 from gateway.util.secrets import Secrets
-from scheduler.jobs import chains, run_approvals
+from scheduler.jobs import chains, consequences, run_approvals
 from scheduler.jobs.access import JobAccess, spelled
 from scheduler.jobs.direct_approvals import DirectApprovals
+from scheduler.jobs.effects import SwitchedJob
 from scheduler.jobs.launcher import Launcher
 from scheduler.jobs.pausing import Pausing
 from scheduler.jobs.proposals import Proposals
@@ -180,10 +181,11 @@ class Jobs:
         job = queries.job_row(tx, name)
         return reject_job(tx, job, actor, **DISARMED)
 
-    def remove(self, tx: Tx, name: str, actor: Actor) -> Job:
+    def remove(self, tx: Tx, name: str, actor: Actor) -> SwitchedJob:
         """The job's runs and sessions stay."""
         job = self.access.job(tx, actor, "remove", name)
         chains.refuse_removal(tx, job, self.access.reader(tx, actor).hidden)
+        effects = list(consequences.of_removing(tx, job))
         self._runs.cancel_waiting(tx, job, f"the job was removed by {actor.person}", actor)
         if run := queries.open_run(tx, job):
             self._runs.end(tx, run, "cancelled", f"the job was removed by {actor.person}", actor)
@@ -196,7 +198,7 @@ class Jobs:
         records.of_job(tx, actor, "removed", job)
         publish(tx, actor, "job.removed", view)
         memory.set_aside(tx, self._config, job)  # Last, since no rollback moves a file back.
-        return view
+        return SwitchedJob(**dict(view), effects=effects)
 
     def retry(self, tx: Tx, run_id: str, actor: Actor, from_start: bool = False) -> Run:
         """A new run that goes on where this one failed. It approves nothing, and a run gets only one."""

@@ -8,9 +8,11 @@ from gateway.asks.service import Asks
 from gateway.model import arguments
 from gateway.model.ask_requests import AskRequest
 from gateway.store import Row, Tx
+from gateway.util.secrets import Secrets
 from gateway.util.text import clip
 from scheduler.replay.lease import Failed, Finished, Lease, Outcome, Parked
 from scheduler.replay.ledger import Ledger, forget_parked, record_begun
+from scheduler.state import notices
 from scheduler.state.definition import MAX_COMMAND
 from scheduler.state.tables import steps
 
@@ -26,6 +28,7 @@ WHOLE_TURN = "(turn)"
 
 def note_interruption(tx: Tx, ledger: Ledger, lease: Lease) -> None:
     """A script that marks no steps is one side effect from end to end."""
+    notices.note_interruption(tx, lease.session, lease.run_id)
     command = lease.plan.definition.command
     if command and not tx.has(steps, run_id=lease.run_id) and not ledger.is_waiting(tx, lease):
         record_begun(tx, lease, WHOLE_COMMAND, command)
@@ -48,7 +51,7 @@ def has_any(tx: Tx, lease: Lease) -> bool:
     )
 
 
-def review(tx: Tx, asks: Asks, ledger: Ledger, lease: Lease) -> Outcome | None:
+def review(tx: Tx, asks: Asks, ledger: Ledger, lease: Lease, secrets: Secrets) -> Outcome | None:
     """Settle the steps that were cut off. None if the runner may go ahead."""
     # Outermost first: what is said about a step also settles the steps inside it.
     while unfinished := unfinished_steps(tx, lease):
@@ -70,9 +73,9 @@ def review(tx: Tx, asks: Asks, ledger: Ledger, lease: Lease) -> Outcome | None:
             )
         for inner in unfinished:
             if inner.name.startswith(f"{step.name}/"):
-                tx.delete(steps, steps.c.seq == inner.seq)
+                _forget_cut_off(tx, lease, inner, secrets)
         if choice == RUN_AGAIN:
-            tx.delete(steps, steps.c.seq == step.seq)
+            _forget_cut_off(tx, lease, step, secrets)
         else:
             done = {"exit_status": 0, "output": b"", "truncated": True, "finished_at": tx.now}
             tx.update(steps, steps.c.seq == step.seq, **done)
@@ -81,6 +84,12 @@ def review(tx: Tx, asks: Asks, ledger: Ledger, lease: Lease) -> Outcome | None:
     if ledger.result_of(tx, lease, WHOLE_TURN):
         return Finished("The work was interrupted, and a person said to treat it as done.")
     return None
+
+
+def _forget_cut_off(tx: Tx, lease: Lease, step: Row, secrets: Secrets) -> None:
+    if lease.plan.definition.command:  # An agent's call is in the log already.
+        notices.note_cut_off(tx, lease.session, step, secrets)
+    tx.delete(steps, steps.c.seq == step.seq)
 
 
 def begin_whole_turn(tx: Tx, lease: Lease, description: str) -> None:

@@ -24,6 +24,7 @@ class Recorder:
         self._unwritten = Unwritten(secrets)
         self._steps: list[str] = []
         self._replays: list[ReplayedOutput] = []
+        self._is_mid_line = False
         self._flushes = 0
         self._has_news = False
         self._flushing: asyncio.Task[None] | None = None
@@ -37,6 +38,12 @@ class Recorder:
 
     async def record(self, kind: EntryKind, text: str, **more: Any) -> None:
         await self._store.write_with_retry(self.append, kind, text, **more)
+
+    async def note_attempt(self) -> None:
+        """For an agent. A script's is noted as it starts again."""
+        lease = self._lease
+        if lease.attempt > 1:
+            await self._store.write_with_retry(logs.note_attempt, lease.session, lease.run_id, lease.attempt)
 
     # A script prints before it calls the API, so its output has been read by the time these are called.
 
@@ -59,9 +66,15 @@ class Recorder:
         steps = {"steps": [self._secrets.redact(name) for name in inner]} if inner else {}
         self.stream("output", text, attempt=self._lease.attempt, **steps)
 
+    def remark(self, lines: str) -> None:
+        """Our own words among the script's output."""
+        if lines:
+            self.output(f"\n{lines}" if self._is_mid_line else lines)
+
     def stream(self, kind: EntryKind, text: str, **detail: Any) -> None:
         """Text that comes in pieces, and is written in batches."""
         if text:
+            self._is_mid_line = not text.endswith("\n")
             self._unwritten.add(Piece(kind, text, self._store.clock(), detail))
             self._has_news = True
             self._flushing = self._flushing or asyncio.create_task(self._keep_flushing())

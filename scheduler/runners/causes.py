@@ -4,15 +4,17 @@ A shell does not tell which command ended it. That is inferred from the ledger, 
 output arrived. In doubt, no step is blamed, and the last one to fail is only mentioned.
 """
 
+import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from gateway.model.asks import Ask
 from gateway.store import Row, Tx
 from gateway.util.text import one_line, program_output
-from scheduler.replay import interruptions
+from scheduler.replay import interruptions, secret_marks
 from scheduler.replay.lease import Lease
 from scheduler.runners.context import Context
 from scheduler.state.models import Run, Step
@@ -85,12 +87,25 @@ class _Script:
         return _with_line(_step_failure(step.name, step.exit_status), self._last_words_of(step))
 
     def _last_words_of(self, step: Row) -> str | None:
+        if raised := self._raised_by(step):
+            return raised[0]
         during = self._printed(lambda moment: step.started_at <= moment <= step.finished_at)
         lines = self._news(during, self.replayed)
         # A program that buffers its standard output, as Python does, may print that after its error.
         relayed = set(self._output_of(step))
         overtaking = [line for line in lines if line not in relayed] if relayed else []
-        return _last_error(lines) or _last_error(overtaking) or _last(lines)
+        captured = self._output_of(step) if step.output_is_used else []
+        return _last_error(lines) or _last_error(overtaking) or _last(lines) or _last_error(captured)
+
+    def _raised_by(self, step: Row) -> list[str]:
+        """The exception of a step in Python, as a traceback ends with it."""
+        output, _ = secret_marks.take_out(step.output or b"", self.context.config.secrets)
+        with suppress(ValueError, RecursionError):
+            match json.loads(output):
+                case {"classes": [str(kind), *_], "message": str(message)}:
+                    name = kind.rpartition(".")[2]
+                    return self._lines(f"{name}: {message}" if message else name)
+        return []
 
     def own_last_words(self) -> str | None:
         """What a step printed is about that step, so only what follows the last one counts."""
@@ -110,7 +125,10 @@ class _Script:
         if any(not _is_inside(other.name, step.name) for other in later):
             return True
         end = max(other.finished_at for other in others)
-        return step.exit_status not in _DISTINCTIVE and bool(self._printed(lambda moment: moment > end))
+        since, raised = self._printed(lambda moment: moment > end), self._raised_by(step)
+        if raised and "\n".join(since).endswith("\n".join(raised)):
+            return False  # Nothing caught it.
+        return step.exit_status not in _DISTINCTIVE and bool(since)
 
     def _news(self, lines: list[str], earlier: Sequence[Row]) -> list[str]:
         """The lines that follow every answer, and the output of these steps."""

@@ -12,6 +12,10 @@ def tool(entry: Entry) -> str:
     return re.sub(r"[^\w.-]", "?", str(entry.detail.get("tool") or "")[:200])
 
 
+def call(entry: Entry) -> str:
+    return re.sub(r"[^\w./-]", "?", str(entry.detail.get("call") or "")[:200])
+
+
 def label(entry: Entry) -> str:
     what = " ".join(filter(None, (entry.agent and "sub-agent", entry.kind.replace("_", " "), tool(entry))))
     return ", ".join(filter(None, (what, _ENDINGS.get(entry.detail.get("ending", "")))))
@@ -19,4 +23,5 @@ def label(entry: Entry) -> str:
 
 def text(entry: Entry) -> str:
     """A command's result repeats its output, which the log has just shown."""
-    return str(entry.detail.get("after_output") or entry.text)
+    words = str(entry.detail.get("after_output") or entry.text)
+    return f"{call(entry)}: {words}" if call(entry) else words

@@ -88,11 +88,33 @@ def _drop(tx: Tx, run_id: str, after: int, before: int) -> int:
     return sum(len(row.text) for row in tx.delete(session_entries, _entry.run_id == run_id, *between))
 
 
+def note_attempt(tx: Tx, session: str, run_id: str, attempt: int) -> bool:
+    """False if it has been noted before."""
+    words = f"attempt {attempt}"
+    return sessions.append(tx, session, run_id, "system", words, key=words, start="attempt")
+
+
 def note_another_start(tx: Tx, session: str, run_id: str, attempt: int) -> None:
     """Of a script, which then prints again whatever it prints outside its steps."""
-    words = f"attempt {attempt}"
-    if attempt == 1 or not sessions.append(tx, session, run_id, "system", words, key=words, start="attempt"):
+    if attempt == 1 or not note_attempt(tx, session, run_id, attempt):
         sessions.append(tx, session, run_id, "system", "the script starts again", start="resume")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where output was left out: between these two entries."""
+
+    before: Entry
+    after: Entry
+
+    def covers(self, start: datetime, end: datetime) -> bool:
+        return self.before.at < start and end < self.after.at
+
+
+def gaps(entries: Iterable[Entry]) -> list[Gap]:
+    output = [each for each in entries if each.kind == "output" and each.text]
+    triples = zip(output, output[1:], output[2:], strict=False)
+    return [Gap(before, after) for before, entry, after in triples if "left_out" in entry.detail]
 
 
 def steps_of(entry: Entry) -> list[str]:
@@ -104,7 +126,7 @@ def naming(steps: list[str]) -> str:
 
 
 class Headings:
-    """Says in a plain log where an attempt, a start of the script or a step's output begins."""
+    """Says in a plain log where an attempt, a start or a step's output begins, and gives the notices."""
 
     def __init__(self) -> None:
         self._steps: list[str] = []
@@ -114,13 +136,15 @@ class Headings:
         """Lines of their own, or nothing. Call it for each entry in turn."""
         heading = self._words(entry)
         line_end = "\n" if self._mid_line and (heading or "left_out" in entry.detail) else ""
-        self._mid_line = entry.kind == "output" and not entry.text.endswith("\n")
+        self._mid_line = entry.kind == "output" and not entry.text.endswith(("\n", "\r"))
         return line_end + (f"[{visible(heading)}]\n" if heading else "")
 
     def _words(self, entry: Entry) -> str:
         if "start" in entry.detail:
             self._steps = []
             return entry.text
+        if "notice" in entry.detail:
+            return one_line(entry.text, 1000)
         if entry.kind != "output" or steps_of(entry) == self._steps:
             return ""
         self._steps = steps_of(entry)
@@ -141,8 +165,12 @@ def as_text(entries: Iterable[Entry], longest: int | None = None) -> str:
 
 
 def for_download(tx: Tx, run_id: str, secrets: Secrets) -> str:
-    text = secrets.redact(without_colours(as_text(sessions.entries_of_run(tx, run_id))))
-    return "\n".join(map(visible, text.replace("\r", "\n").split("\n")))
+    return plain(secrets.redact(without_colours(as_text(sessions.entries_of_run(tx, run_id)))))
+
+
+def plain(output: str) -> str:
+    """With a line for each state of a progress bar."""
+    return "\n".join(map(visible, without_colours(output).replace("\r", "\n").split("\n")))
 
 
 def _in_words(entry: Entry, longest: int | None) -> str:

@@ -125,10 +125,17 @@ class Attempt(View):
     finished_at: datetime | None
 
 
+class CallResult(View):
+    ending: Literal["done", "failed", "not_run"] | None = Field(None, description="Null if it is not known.")
+    exit_status: int | None = Field(None, description="Of its command. Below 0, the signal that killed it.")
+
+
 class Step(View):
     name: str
     command: str
-    exit_status: int | None
+    exit_status: int | None = Field(description="For an agent's tool call, go by `call` instead.")
+    call: CallResult | None = Field(None, description="How it ended, if it is an agent's tool call.")
+    running: bool = Field(False, description="If not, a step with no `finished_at` was cut off.")
     approval: str | None = Field(None, description="The ask whose yes was for this step alone.")
     after_no: bool = Field(False, description="It ran after a no, and was not marked as meant to.")
     ran_in: str | None = Field(None, description="The earlier run that executed it, if this is a retry.")

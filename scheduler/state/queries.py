@@ -13,10 +13,10 @@ from gateway.util.errors import NotFound
 from gateway.util.fields import Page, PageQuery
 from gateway.util.ids import canonical
 from gateway.util.text import clip, one_line, program_output
-from scheduler.state import sessions, work_time
+from scheduler.state import sessions, step_views, work_time
 from scheduler.state.definition import Continuity, Definition
-from scheduler.state.models import DEFAULT_QUEUE, Attempt, Job, Run, RunQuery, Step, Usage
-from scheduler.state.tables import attempts, jobs, runs, steps
+from scheduler.state.models import DEFAULT_QUEUE, Attempt, Job, Run, RunQuery, Usage
+from scheduler.state.tables import attempts, jobs, runs
 from scheduler.state.visibility import Hidden
 from scheduler.timing.schedule import Schedule
 from scheduler.timing.since import parse_since
@@ -154,7 +154,6 @@ def job_view(tx: Tx, job: Row) -> Job:
 
 
 def run_view(tx: Tx, run: Row) -> Run:
-    its_steps = select(*steps.c[*Step.model_fields]).where(steps.c.run_id == run.id).order_by(steps.c.seq)
     derived = {
         "summary": run.summary or (_line_of_output(run) if run.finished_at else None),
         "retried_as": tx.value(select(runs.c.id).where(runs.c.retry_of == run.id))
@@ -166,7 +165,7 @@ def run_view(tx: Tx, run: Row) -> Run:
             Attempt(**attempt._asdict() | {"worked": work_time.so_far(tx, attempt)})
             for attempt in tx.find_all(attempts, run_id=run.id)
         ],
-        "steps": [Step(**step._asdict()) for step in tx.rows(its_steps)],
+        "steps": step_views.of_run(tx, run),
     }
     return Run.model_validate(run._asdict() | derived)
 

@@ -49,7 +49,7 @@ def update_job(tx: Tx, here: Local, name: str, body: JobUpdate) -> Job:
 
 
 @operation("DELETE", "/v1/jobs/{name}")
-def remove_job(tx: Tx, here: Local, name: str) -> Job:
+def remove_job(tx: Tx, here: Local, name: str) -> SwitchedJob:
     return here.app.jobs.remove(tx, name, here.actor)
 
 

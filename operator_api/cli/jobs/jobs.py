@@ -150,6 +150,7 @@ def remove(ctx: typer.Context, name: JobName, person: As = None, json: Json = Fa
     if before.open_run:
         target.end_leftovers(before.open_run)
     said = f"Removed {job.name}. Its runs stay: sayso runs list --job {job.name}"
+    said += "".join(f"\n{effect.text}" for effect in job.effects)
     if memory.text:
         place = memory.set_aside_in or "its last session: sayso sessions list"
         said += f"\nIts memory is set aside in {place}"

@@ -38,17 +38,19 @@ class _Query(PageQuery):
 @routes.page("/inbox/runs")
 def recent_runs(tx: Tx, visit: Visit) -> web.Response:
     query, reader = visit.query(_Query), visit.reader(tx)
-    page = tx.page(runs, query, lambda run: queries.run_view(tx, run), reader.runs, *_filters(query, reader))
+    page = tx.page(
+        runs, query, lambda run: queries.run_view(tx, run), reader.runs, *_filters(tx, query, reader)
+    )
     finder = Finder(visit, "runs", query)
     return render(tx, visit, "recent_runs.html", page=page, finder=finder, live=finder.here)
 
 
-def _filters(query: _Query, reader: Reader) -> list[ColumnElement[bool]]:
+def _filters(tx: Tx, query: _Query, reader: Reader) -> list[ColumnElement[bool]]:
     found: list[ColumnElement[bool]] = []
     if query.status:
         found.append(runs.c.status.in_(_STATUSES[query.status]))
     if query.job:
-        found.append(runs.c.canonical_job == canonical(query.job))
+        found.append(queries.runs_named(tx, query.job))
     if query.search:
         # By way of the jobs, which are far fewer than their runs. A removed one is found by its whole name.
         names = select(jobs.c.canonical_name).where(

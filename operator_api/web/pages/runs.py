@@ -30,7 +30,7 @@ def one_run(tx: Tx, visit: Visit) -> web.Response:
     record = tool_calls.gather(entries, asks, calls.of_asks(tx, run.id))
     moments = timeline.moments(run, record.entries, record.asks, retry, call_moments.of(run, record))
     outputs = {moment.output[0].seq: moment.output for moment in timeline.with_output(moments)}
-    has_failed = run.status == "failed"
+    shown = excerpts.of_each(list(outputs.values()), logs.gaps(entries), secrets)
     return render(
         tx,
         visit,
@@ -41,12 +41,12 @@ def one_run(tx: Tx, visit: Visit) -> web.Response:
         open_asks=[ask for ask in asks if ask.status == "pending"],
         has_job=tx.has(jobs, seq=row.job_seq),
         can_open=partial(_can_open, tx, reader),
-        # A line of output is no summary of a failure.
-        summary=row.summary if has_failed else run.summary,
-        ending=has_failed and excerpts.last_words(run, entries, secrets),
+        # A line of output is no summary of a run that was stopped.
+        summary=run.summary if run.status == "verified" else row.summary,
+        ending=run.status == "failed" and excerpts.last_words(run, entries, secrets),
         has_log=bool(entries),
         moments=moments,
-        outputs=dict(zip(outputs, excerpts.of_each(list(outputs.values()), secrets), strict=True)),
+        outputs=dict(zip(outputs, shown, strict=True)),
         worked=sum(attempt.worked for attempt in run.history),
         waited=timeline.seconds_waited(asks, tx.now),
         live=visit.url("runs", run.id),

@@ -24,6 +24,7 @@ class Result:
     """None if it is not known."""
     after_output: str | None = None
     """What it says beyond a command's output, which is in the log already."""
+    exit_status: int | None = None
 
 
 class NotRun(ToolFailed):

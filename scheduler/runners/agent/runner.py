@@ -46,6 +46,7 @@ async def run(context: Context) -> Outcome:
         return Failed("the config has no [agent] table any more; put it back")
     if problems := context.config.lacks("agent"):
         return Failed(problems[0], retryable=False)
+    await context.recorder.note_attempt()
     try:
         return await loop.take(turn, await toolsets_for(turn))
     except TurnFailed as error:

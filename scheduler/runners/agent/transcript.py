@@ -45,9 +45,11 @@ def record_result(tx: Tx, turn: Turn, call: Call, result: Result) -> None:
     known = {
         "ending": result.ending,
         "after_output": result.after_output,
+        "exit_status": result.exit_status,
         "ran_in": earlier and earlier.ran_in,
     }
-    detail = {"tool": call.tool, "call": call.name} | {name: each for name, each in known.items() if each}
+    detail: dict[str, object] = {"tool": call.tool, "call": call.name}
+    detail |= {name: each for name, each in known.items() if each is not None}
     context.recorder.append(tx, "tool_result", result.text, agent=turn.name, key=call.result_key, **detail)
 
 

@@ -31,6 +31,7 @@ async def run(context: Context) -> Outcome:
         return Failed(program.missing)
     # The outcome of an ask about a call reaches the model as that call's result.
     news = [ask for key, ask in asked.items() if not gate.is_a_call(key) and ask.id not in thread.told]
+    await context.recorder.note_attempt()
     turn = Turn(context, program, executable, access, thread, news)
     if thread.why_new:
         note = f"{program.name} starts a new session, because {thread.why_new}."

@@ -1,12 +1,15 @@
 """A run's page is a true record."""
 
+import asyncio
 import re
 
 import pytest
 
 from gateway.model.people import OPERATOR
+from scheduler.replay.interruptions import RUN_AGAIN
 from scheduler.state import logs
 from scheduler.state.tables import runs, session_entries, steps
+from tests.support.waiting import until
 from tests.support.worktree import person
 
 pytestmark = pytest.mark.thorough
@@ -117,3 +120,75 @@ async def test_an_edit_parameters_and_a_retry_are_told_and_no_link_leads_nowhere
         page = await page_of(ana, run)
         assert "Its job has been removed" in page.text and "Retry" not in page.buttons
         assert not [each for each in page.addresses if "/jobs/" in each or "run_pruned" in each]
+
+
+async def test_a_failed_steps_captured_output_is_shown_and_steps_keep_their_own_lines(tree, visitor, cli):
+    ana = await visitor("ana")
+    tree.add_job(
+        command="set -e; printf '10%%\\r90%%\\r'; sayso step a -- printf one; sayso step b -- printf two\n"
+        "v=$(sayso step c -- sh -c 'echo FATAL $SAYSO_TOKEN; exit 9')",
+        retries=0,
+    )
+    run = await tree.run_is("failed")
+    assert run.reason == "step c failed with exit status 9: FATAL [secret]"
+    assert re.search(r"one two sayso: .* FATAL \[secret\] Opened", (await page_of(ana, run)).text)
+    log = cli("runs", "logs", run.id).out
+    assert log.startswith("10%\n90%\n") and "It ended with:\nFATAL [secret]\n" in log
+    assert log == (await ana.open(f"/inbox/runs/{run.id}/logs.txt")).source
+
+
+async def test_the_page_says_where_output_was_left_out(tree, visitor):
+    ana = await visitor("ana")
+    commands = {"a": "seq 400000", "b": "echo middle", "c": "seq 1000000 1200000", "d": "echo end"}
+    tree.add_job(command="; ".join(f"sayso step {name} -- {each}" for name, each in commands.items()))
+    page = await page_of(ana, await tree.run_is("verified"))
+    assert tells(
+        page,
+        *("Step a", "Last line before the part left out: 158730", "characters of output"),
+        *("Step b", "whatever it printed was left out", "Step c", "the rest was left out", "Step d"),
+    )
+    assert page.text.count("whatever it printed") == 1
+
+
+async def test_an_interruption_and_a_cancellation_are_on_the_page_and_in_the_log(tree, visitor, cli):
+    tree.configure("[scheduler]\nshutdown_grace = 0")
+    await tree.start()
+    tree.add_job(command="sayso step copy -- sh -c 'echo begun; echo x >> log; sleep 100'")
+    await until(lambda: tree.runs() and tree.entries("job", "output"))
+    await tree.stop()
+    await tree.start()
+    ana = await visitor("ana")
+    tree.respond(await tree.pending_ask(), text=RUN_AGAIN)
+    await until(lambda: len(tree.entries("job", "output")) == 2)
+    story = ("Step copy cut off", "begun", "Interrupted", RUN_AGAIN, "Step copy running")
+    assert tells(await page_of(ana, tree.run()), *story)
+    tree.cancel()
+    await until(lambda: tree.entries()[-1].detail.get("notice") == "end")
+    lead = (await page_of(ana, run := tree.run())).text.partition("Opened")[0]
+    assert run.reason in lead and "begun" not in lead
+    assert cli("runs", "logs", run.id).out.splitlines() == [
+        *("[step copy]", "begun", "[interrupted: Sayso stopped while the run was working]"),
+        *("[step copy was cut off]", "[the script starts again]", "[step copy]", "begun"),
+        f"[cancelled: {run.reason}]",
+    ]
+
+
+async def test_a_skipped_run_leads_with_who_said_no(tree, visitor, cli):
+    ana = await visitor("ana")
+    tree.add_job(require_approval=True)
+    tree.respond(await tree.pending_ask(), "ben", decision="reject")
+    run = await tree.run_is("skipped")
+    assert "rejected by ben" in (await page_of(ana, run)).text.partition("Opened")[0]
+    assert cli("runs", "logs", run.id).out == f"[skipped: {run.reason}]\n"
+
+
+async def test_a_one_time_jobs_open_run_is_listed_and_its_removal_says_what_it_cancels(tree, visitor, cli):
+    ana = await visitor("ana")
+    tree.add_job(command="sleep 100")
+    run = await tree.run_is("running")
+    assert "Only this run" in (await ana.open("/inbox/jobs")).text
+    removed = await asyncio.to_thread(cli, "jobs", "remove", "job")
+    assert f"The run under way is cancelled ({run.id})." in removed.out
+    tree.add_job(schedule={"manual": True})
+    assert run.id not in (await ana.open("/inbox/runs?job=job")).source
+    assert run.id in (await ana.open("/inbox/runs?search=job")).source

@@ -185,7 +185,8 @@ def test_work_that_starts_anew_is_asked_about_if_a_call_was_cut_off(tree):
     retry(tree, tree.run())
     (taken,) = tree.write(tree.app.queue.claim, RunFilter(), 1)
     assert taken.needs_review
-    assert tree.write(interruptions.review, tree.app.asks, tree.app.ledger, taken.lease) == Parked()
+    app = tree.app
+    assert tree.write(interruptions.review, app.asks, app.ledger, taken.lease, app.config.secrets) == Parked()
     assert [ask.body for ask in tree.asks("pending")] == ["./deploy"]
 
 

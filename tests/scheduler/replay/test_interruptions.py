@@ -20,7 +20,7 @@ def cut_off(tree, *steps):
 
 def reviewed(tree):
     (lease,) = claim(tree)
-    return lease, tree.write(review, tree.app.asks, tree.app.ledger, lease)
+    return lease, tree.write(review, tree.app.asks, tree.app.ledger, lease, tree.app.config.secrets)
 
 
 def asked(tree):

@@ -99,7 +99,10 @@ async def test_the_end_of_a_long_log_outlasts_a_crash(real_tree, sayso):
     await daemon.process.wait()
     await sayso.serve()
     await real_tree.pending_ask()
-    assert log(real_tree).startswith("1\n2\n") and log(real_tree).endswith("\n300000\nFATAL\n")
+    assert log(real_tree).startswith("1\n2\n")
+    assert log(real_tree).endswith(
+        "\n300000\nFATAL\n[interrupted: Sayso stopped while the run was working]\n"
+    )
 
 
 @pytest.mark.thorough

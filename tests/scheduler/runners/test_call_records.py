@@ -1,5 +1,7 @@
 """What the session keeps of each of an agent's tool calls."""
 
+import re
+
 import pytest
 
 from scheduler.replay import calls
@@ -92,5 +94,41 @@ async def test_a_commands_output_is_logged_while_it_runs_and_only_once(running, 
     (running.path / "go").touch()
     run = await running.run_is("verified")
     log = cli("--config", str(running.path / "sayso.toml"), "runs", "logs", run.id).out
-    assert log.endswith("allowed\nearly\nlate\n[tool result run_command, failed] Exit status 3\nDone.\n")
+    assert log.endswith(
+        "allowed\nearly\nlate\n[tool result run_command, failed] call-1.1: Exit status 3\nDone.\n"
+    )
     assert run.output == "Done."
+
+
+@pytest.mark.thorough
+async def test_runs_show_and_the_log_say_how_each_call_ended(running, model, cli):
+    calls_made = commands("exit 7", "rm -r x", "touch begun; sleep 100", "echo never")
+    model.will([call("read_file", path="missing"), *calls_made])
+    running.add_job(prompt="Go.")
+    for decision in ("approve", "reject", "approve"):
+        running.respond(await running.pending_ask(), decision=decision)
+    await until((running.path / "begun").exists)
+    runs, run = ("--config", str(running.path / "sayso.toml"), "runs"), running.run()
+
+    def endings():
+        steps = cli(*runs, "show", run.id).out.partition("Steps")[2]
+        return re.findall(r"call-1\.\d +(\S+(?: ran| off)?)", steps)
+
+    assert endings() == ["failed", "7", "never ran", "running"]
+    running.cancel()
+    assert endings()[-1] == "cut off"
+    assert [step.exit_status for step in running.run().steps] == [256, 0, 256, None]
+    await until(lambda: running.entries()[-1].detail.get("notice"))
+    assert cli(*runs, "logs", run.id).out.splitlines()[-3:] == [
+        "[run_command call-1.4 was cut off, with no result]",
+        "[run_command call-1.5 never ran]",
+        f"[cancelled: {running.run().reason}]",
+    ]
+
+
+@pytest.mark.thorough
+async def test_an_agents_log_marks_its_second_attempt(running, model, cli):
+    model.will(500, "Done.")
+    running.add_job(prompt="Go.", retries=1, backoff=0)
+    run = await running.run_is("verified")
+    assert "\n[attempt 2]\n" in cli("--config", str(running.path / "sayso.toml"), "runs", "logs", run.id).out

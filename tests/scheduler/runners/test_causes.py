@@ -1,5 +1,8 @@
 """The reason that a failed command is given. The clock is real, since it tells whose output a line is."""
 
+import re
+import sys
+
 import pytest
 
 pytestmark = pytest.mark.thorough
@@ -118,3 +121,21 @@ async def test_a_silent_failure_does_not_show_what_an_earlier_start_printed(runn
     running.respond(await running.pending_ask(), decision="approve")
     run = await running.run_is("failed")
     assert (run.output, run.history[0].output) == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("use", "reason"),
+    [
+        ("boom()", "step boom failed with exit status 1: ValueError: disk full"),
+        (
+            "try: boom()\nexcept ValueError: raise SystemExit('gave up')",
+            "exit status 1: gave up; earlier, step boom failed with exit status 1: ValueError: disk full",
+        ),
+    ],
+)
+async def test_an_exception_in_a_python_step_is_one_failure(real_tree, use, reason):
+    program = "import sayso\n@sayso.step\ndef boom(): print('about to'); raise ValueError('disk full')\n"
+    (real_tree.path / "job.py").write_text(program + use)
+    await real_tree.start()
+    real_tree.add_job(command=f"{sys.executable} job.py", retries=0)
+    assert re.sub(r"boom-\w+", "boom", (await real_tree.run_is("failed")).reason) == reason

@@ -38,7 +38,7 @@ async def test_a_session_holds_each_thing_once_across_a_wait_and_a_retry_and_out
     entries = tree.read(sessions.transcript, run.session).entries
     assert [each.kind for each in entries] == [
         *("system", "user", "tool_call", "permission", "tool_result"),
-        *("error", "user", "thinking", "text"),
+        *("error", "system", "user", "thinking", "text"),
     ]
     assert (entries[3].text, entries[3].detail["tool"]) == ("approved by ana via cli", "run_command")
     assert dict(run.usage) == {"requests": 2, "input_tokens": 20, "output_tokens": 10}

@@ -12,6 +12,7 @@ from operator_api.cli.common.output import print_fields, print_section, print_ta
 from scheduler.state.models import Attempt, Run, Step, Usage
 
 _RUN_COLUMNS = ("ID", "Job", "Status", "Attempts", "Started", "Reason", "By", "Parameters")
+_ENDINGS = {"done": "done", "failed": "failed", "not_run": "never ran", None: "unknown"}
 
 
 def print_runs(shown: Sequence[Run]) -> None:
@@ -47,7 +48,7 @@ def print_run(shown: Run, its_asks: Sequence[Ask]) -> None:
     print_section("Attempts", ("#", "Status", "Started", "Worked", "Reason"), attempts)
     notes = [(each.at, each.detail["phase"], each.text) for each in shown.notes]
     print_section("Notes", ("At", "Phase", "Note"), notes)
-    steps = [(_step_name(each), each.exit_status, one_line(each.command, 80)) for each in shown.steps]
+    steps = [(_step_name(each), _ending(each), one_line(each.command, 80)) for each in shown.steps]
     print_section("Steps", ("Name", "Exit status", "Command"), steps)
     rows = [(each.id, headline(each, 60), one_line(each.summary, 80)) for each in its_asks]
     print_section("Asks", ("ID", "Title", "Outcome"), rows)
@@ -64,9 +65,9 @@ def attempt_row(shown: Attempt) -> tuple[object, ...]:
 
 
 def _summary(shown: Run) -> str | None:
-    """Not a failed run's last line, such as "Done.", which would pass for its result."""
+    """Unless it succeeded, not its last line, such as "Done.", which would pass for its result."""
     last_line = one_line(program_output(shown.output).rpartition("\n")[2], 200)
-    said_elsewhere = shown.output.strip(), shown.reason, shown.status == "failed" and last_line
+    said_elsewhere = shown.output.strip(), shown.reason, shown.status != "verified" and last_line
     return None if shown.summary in said_elsewhere else shown.summary
 
 
@@ -88,6 +89,16 @@ def _quoted(value: object) -> str:
 
 def _step_name(shown: Step) -> str:
     return f"{shown.name} (in {shown.ran_in})" if shown.ran_in else shown.name
+
+
+def _ending(shown: Step) -> int | str:
+    if shown.exit_status is None:
+        return "running" if shown.running else "cut off"
+    if shown.call is None:  # 0.1.0 did not record how a call ended, and gave an error the status 256.
+        return shown.exit_status if shown.exit_status < 256 else "failed or never ran"
+    if (exit_status := shown.call.exit_status) is None:
+        return _ENDINGS[shown.call.ending]
+    return exit_status if exit_status >= 0 else f"killed by signal {-exit_status}"
 
 
 def _usage(used: Usage) -> str | None:

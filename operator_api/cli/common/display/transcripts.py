@@ -5,8 +5,8 @@ import sys
 from typing import TextIO
 
 from gateway.util.clock import format_instant
-from gateway.util.text import one_line, visible, without_colours
-from scheduler.state import entry_words
+from gateway.util.text import one_line, visible
+from scheduler.state import entry_words, logs
 from scheduler.state.sessions import Entry, Transcript
 
 
@@ -37,11 +37,13 @@ class LogPrinter:
         self.last_seen = entry.seq
         if entry.kind in ("output", "delta"):
             stream = self._activity if "call" in entry.detail else sys.stdout
-            print(visible(without_colours(entry.text)), end="", file=stream, flush=True)
+            print(logs.plain(entry.text), end="", file=stream, flush=True)
             self._mid_line = None if entry.text.endswith("\n") else stream
         elif entry.kind == "text" and not entry.agent:
             print("" if self._streamed else visible(entry.text), flush=True)
             self._mid_line = None
+        elif "start" in entry.detail or "notice" in entry.detail:
+            self._mid_line = None  # Its heading has ended the line.
         elif entry.kind != "system":
             if self._mid_line is self._activity:
                 print(file=self._activity)

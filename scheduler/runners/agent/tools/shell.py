@@ -45,4 +45,5 @@ async def _run(context: Context, call: str, command: str) -> Result:
     ending = f"Exit status {status}" if status >= 0 else f"Killed by signal {-status}"
     start = f"{ending}\n{shell.note_on_leftovers}"
     text = f"{start}{secrets.redact_output(shell.output)}".rstrip()
-    return Result(text, "failed" if status else "done", after_output=secrets.storable(start.rstrip()))
+    after_output = secrets.storable(start.rstrip())
+    return Result(text, "failed" if status else "done", after_output, exit_status=status)
