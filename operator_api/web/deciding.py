@@ -38,6 +38,11 @@ def carry_out(tx: Tx, asks: Asks, ask_id: str, actor: Actor, form: Mapping[str, 
     return Done(ask, ask.status)
 
 
+def sent_from(form: Mapping[str, str]) -> dict[str, str]:
+    """The query for the next page. Without JavaScript that page has no buttons, and links back to them."""
+    return {} if "stays" in form else {"from": form.get("listed", "ask")}
+
+
 def _unsent(ask: Ask, form: Mapping[str, str]) -> Mapping[str, str] | None:
     """With JavaScript the page stays, and so do its drafts."""
     return form if "stays" not in form and drafts.of(ask, form) else None

@@ -57,9 +57,9 @@ def decide(tx: Tx, visit: Visit) -> web.Response:
     done = deciding.carry_out(tx, visit.app.asks, visit["id"], visit.actor, visit.form)
     if done.unsent:
         return one_ask(tx, replace(visit, form=done.unsent), kept_after=done.key)
-    if "listed" in visit.form:
+    if "listed" in visit.form and "stays" in visit.form:
         return redirect(visit.url(mine="1" if visit.form["listed"] == "mine" else None, done=done.key))
-    return redirect(visit.url("asks", done.ask.id, done=done.key))
+    return redirect(visit.url("asks", done.ask.id, done=done.key, **deciding.sent_from(visit.form)))
 
 
 def _named(tx: Tx, visit: Visit) -> Ask:

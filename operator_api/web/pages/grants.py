@@ -19,4 +19,10 @@ def standing_grants(tx: Tx, visit: Visit) -> web.Response:
 @routes.action("/inbox/grants/{id}/revoke", standing_grants)
 def revoke(tx: Tx, visit: Visit) -> web.Response:
     visit.app.ask_access.revoke(tx, visit["id"], visit.actor)
-    return redirect(visit.url("grants", done="revoked"))
+    return redirect(visit.url("grants", "revoked", done="revoked"))
+
+
+@routes.page("/inbox/grants/revoked")
+def revoked(tx: Tx, visit: Visit) -> web.Response:
+    """Not the list, where the next grant's button would have moved under the finger."""
+    return render(tx, visit, "revoked.html")

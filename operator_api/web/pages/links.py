@@ -47,7 +47,7 @@ def decide(tx: Tx, visit: Visit) -> web.Response:
     done = deciding.carry_out(tx, visit.app.asks, shown.id, actor, visit.form)
     if done.unsent:
         return linked_ask(tx, replace(visit, form=done.unsent), kept_after=done.key)
-    return redirect(visit.url(visit["secret"], root="a", done=done.key))
+    return redirect(visit.url(visit["secret"], root="a", done=done.key, **deciding.sent_from(visit.form)))
 
 
 def _held(tx: Tx, visit: Visit) -> tuple[Ask, Actor]:

@@ -1,18 +1,4 @@
 // An ask's card is one form, so that without JavaScript any button takes every draft to the server and back.
-// Asking back and extending the deadline decide nothing, so here they leave the other fields as they are.
-
-const asides = new WeakMap();
-
-function noteButton({ target: form, submitter }) {
-  if (!form.hasAttribute("data-sending")) asides.set(form, submitter?.closest(".aside"));
-}
-
-function resetOnlyAside(event) {
-  const aside = asides.get(event.target);
-  if (!aside) return;
-  event.preventDefault();
-  for (const field of aside.querySelectorAll("textarea")) field.value = "";
-}
 
 function sendAside(event) {
   const aside = event.target.matches("textarea") && event.target.closest(".aside");
@@ -21,7 +7,6 @@ function sendAside(event) {
   aside.querySelector("button").click();
 }
 
-addEventListener("submit", noteButton, true);
-addEventListener("reset", resetOnlyAside, true);
 addEventListener("keydown", sendAside, true);
-addEventListener("formdata", ({ target, formData }) => asides.get(target) && formData.set("stays", ""), true);
+// Tells the server that this page stays, with its drafts and with each card in its place.
+addEventListener("formdata", ({ target, formData }) => target.matches(".decide") && formData.set("stays", ""), true);

@@ -1,6 +1,6 @@
 // Everything here is a convenience: each page and form works without it.
 
-import { onSubmit } from "./forms.js";
+import { noticeArrivals, onSubmit } from "./forms.js";
 import { follow, followWhileVisible } from "./live.js";
 import "./output.js";
 
@@ -20,6 +20,7 @@ function onKey(event) {
 }
 
 document.addEventListener("submit", onSubmit);
+document.addEventListener("updated", noticeArrivals);
 if (document.body.dataset.live) {
   follow();
   document.addEventListener("visibilitychange", followWhileVisible);

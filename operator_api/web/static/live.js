@@ -79,5 +79,6 @@ function show(page) {
   document.title = page.title;
   rearrange(() => {
     for (const id of ["top", "content"]) morph(document.getElementById(id), page.getElementById(id));
+    document.dispatchEvent(new Event("updated"));
   });
 }

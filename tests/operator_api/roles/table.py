@@ -54,6 +54,7 @@ TABLE = [
     look(page="GET /inbox/asks/{ask}/images/a.gif"),
     look("/v1/files/limits"),
     look("/v1/grants", page="GET /inbox/grants"),
+    look(page="GET /inbox/grants/revoked"),
     look("/v1/absences", page="GET /inbox/away", chat="/away"),
     look("/v1/schedules", mcp=("list_scheduled_messages", {})),
     look("/v1/channels", page="GET /inbox/channels"),

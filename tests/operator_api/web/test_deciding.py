@@ -69,6 +69,7 @@ async def test_a_deadline_is_extended_and_words_that_come_after_it_are_given_bac
     page = await ana.press(await ana.open(), "+1 hour")
     assert "Expires in 70 minutes, extended by ana" in page.text
     assert tree.ask(ask).expires_at == ask.expires_at + timedelta(hours=1)
+    page = await ana.open()
     tree.advance(70 * 60)
     late = await ana.press(page, "Approve", {"comment": "Looks right"}, expect=409)
     assert "Too late" in late.text and "Looks right" in late.text

@@ -74,7 +74,7 @@ async def test_a_comment_that_arrives_twice_counts_once_and_the_link_is_not_stor
     page = await holder.open(path)
     for _ in "ab":
         led_to = await holder.press(page, "Send comment", {"question": "Why?", "once": page.once})
-        assert led_to.path == f"{path}?done=commented"
+        assert led_to.path == f"{path}?done=commented&from=ask"
     assert len(tree.ask(ask).comments) == 1
     assert path not in str(tree.read(lambda tx: tx.find_all(sent_forms)))
 

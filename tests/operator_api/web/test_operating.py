@@ -81,7 +81,8 @@ async def test_a_grant_is_given_used_shown_in_the_timeline_and_revoked(tree, vis
     assert re.search(story, (await ana.open(f"/inbox/runs/{run.id}")).text)
     grants = await ana.open("/inbox/grants")
     assert re.search("echo hello.*Given by ana.*Used 1 time", grants.text)
-    assert "No standing grants" in (await ana.press(grants, "Revoke")).text
+    assert (await ana.press(grants, "Revoke")).buttons == ["Sign out"]
+    assert "No standing grants" in (await ana.open("/inbox/grants")).text
     assert "revoked by ana" in (await ana.press(grants, "Revoke", expect=409)).text
 
 

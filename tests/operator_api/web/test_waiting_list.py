@@ -63,4 +63,14 @@ async def test_what_waits_for_me_is_marked_and_has_a_list_in_which_cards_keep_th
 
 async def test_a_decision_leads_back_to_the_list_that_it_came_from(tree, visitor):
     ana, _ = await visitor("ana"), tree.open_ask()
-    assert "mine=1" in (await ana.press(await ana.open("/inbox?mine=1"), "Approve")).path
+    assert "/inbox?mine=1" in (await ana.press(await ana.open("/inbox?mine=1"), "Approve")).addresses
+
+
+async def test_without_javascript_no_form_leads_to_a_page_with_an_asks_buttons(tree, visitor):
+    tree.configure(POLICIES)
+    ana, ask = await visitor("ana"), tree.open_ask(policy="both", timeout="1h")
+    for path, label in ((f"/inbox/asks/{ask.id}", "+1 hour"), ("/inbox", "Approve")):
+        page = await ana.press(await ana.open(path), label)
+        assert page.buttons == ["Sign out"] and path in page.addresses
+    page = await ana.open()
+    assert "you have approved" in page.text and "for others" not in page.text

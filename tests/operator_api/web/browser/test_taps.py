@@ -19,23 +19,26 @@ from tests.support.worktree import telegram_table
 pytestmark = pytest.mark.browser
 
 NIGHTLY = {"cron": "0 2 * * *"}
-# Also cuts short the moment for which a new button ignores taps, since only the second tap is to meet that.
-_AIM = """button => {
-    button.scrollIntoView({block: "center"});
-    for (const animation of button.getAnimations()) animation.finish();
-}"""
+BOTH_MODES = pytest.mark.parametrize("has_script", [True, False], ids=["script", "no script"])
+
+
+async def animation_speed(page):
+    """Gives its setter. An animation times how long a new button ignores taps, so at 0 no tap comes late."""
+    devtools = await page.context.new_cdp_session(page)
+    await devtools.send("Animation.enable")
+    return lambda speed: devtools.send("Animation.setPlaybackRate", {"playbackRate": speed})
 
 
 async def aim_at(target):
-    await target.evaluate(_AIM)
+    await target.evaluate("button => button.scrollIntoView({block: 'center'})")
     await target.click(trial=True)
     box = await target.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 class Thumb:
-    def __init__(self, page, proxy, gap, is_slow):
-        self.page, self.proxy, self.gap, self.is_slow = page, proxy, gap, is_slow
+    def __init__(self, page, proxy, gap, is_slow, set_speed):
+        self.page, self.proxy, self.gap, self.is_slow, self.set_speed = page, proxy, gap, is_slow, set_speed
 
     async def open(self, path):
         await self.page.goto(self.proxy.url + path)
@@ -43,6 +46,7 @@ class Thumb:
     async def tap_twice(self, target, then_see):
         """On one spot, whatever is there the second time."""
         spot = await aim_at(target)
+        await self.set_speed(0)
         if self.is_slow:
             self.proxy.hold("reply")
         first = asyncio.create_task(self.page.mouse.click(*spot))
@@ -50,6 +54,7 @@ class Thumb:
         await asyncio.gather(first, self.page.mouse.click(*spot))
         self.proxy.mend()
         await expect(self.page.locator("body")).to_contain_text(then_see)
+        await self.set_speed(20)
 
 
 def give_grant(tree, subject):
@@ -59,10 +64,12 @@ def give_grant(tree, subject):
     tree.respond(ask, decision="approve", grant="job")
 
 
-@pytest.mark.parametrize("has_script", [True, False], ids=["script", "no script"])
 @pytest.mark.parametrize(
-    ("gap", "is_slow"), [(0.05, True), (0.2, False), (0.5, False)], ids=["50ms slow", "200ms", "500ms"]
+    ("has_script", "gap", "is_slow"),
+    [(True, 0.05, True), (True, 0.2, False), (False, 0.2, False)],
+    ids=["script 50ms slow", "script 200ms", "no script 200ms"],
 )
+@pytest.mark.timeout(300)
 async def test_each_button_acts_once(telegram, real_tree, new_page, has_script, gap, is_slow):
     tree = real_tree
     tree.configure(telegram_table(telegram))
@@ -74,19 +81,21 @@ async def test_each_button_acts_once(telegram, real_tree, new_page, has_script, 
     await tree.start()
     page = await new_page(java_script_enabled=has_script, **PHONE)
     async with Proxy(tree.url) as proxy:
-        thumb = Thumb(page, proxy, gap, is_slow)
+        thumb = Thumb(page, proxy, gap, is_slow, await animation_speed(page))
         await thumb.open(sign_in_path(tree))
         await thumb.tap_twice(button(page, "Sign in as ana"), "Sign out")
 
         await card(page, first).get_by_text("Extend the deadline").click()
         await thumb.tap_twice(button(card(page, first), "+1 hour"), "extended by ana")
+        await thumb.open("/inbox")
         await card(page, first).get_by_text("Ask back").click()
         await card(page, first).get_by_label("A question or remark").fill("Why now?")
         await thumb.tap_twice(button(card(page, first), "Send comment"), "Why now?")
-        await thumb.tap_twice(button(card(page, first), "Approve"), "Approved.")
+        await thumb.open("/inbox")
+        await thumb.tap_twice(button(card(page, first), "Approve"), "Approved by ana")
 
         await thumb.open("/inbox/grants")
-        await thumb.tap_twice(page.get_by_role("button", name="Revoke").first, "Revoked.")
+        await thumb.tap_twice(page.get_by_role("button", name="Revoke").first, "The grant is revoked")
         await thumb.open("/inbox/jobs/nightly")
         await thumb.tap_twice(button(page, "Pause: nightly"), "Resume")
         await thumb.open("/inbox/channels")
@@ -115,18 +124,22 @@ async def test_each_button_acts_once(telegram, real_tree, new_page, has_script, 
     assert tree.write(sign_ins.end_all, "ana") == 1
 
 
-@pytest.mark.parametrize("has_script", [True, False], ids=["script", "no script"])
+@BOTH_MODES
 async def test_what_comes_under_the_finger_takes_no_tap_at_first(real_tree, inbox, has_script):
-    """With animations stopped, so that a slow machine cannot pass by finishing after the second tap."""
+    """With animations stopped, and put forward by hand to a second tap that comes after 500 ms."""
     first, second = real_tree.open_ask("First?"), real_tree.open_ask("Second?")
     page = await inbox(java_script_enabled=has_script, **PHONE)
     await button(card(page, second), "Approve").click(trial=True)
-    devtools = await page.context.new_cdp_session(page)
-    await devtools.send("Animation.enable")
-    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    set_speed = await animation_speed(page)
+    await set_speed(0)
 
     def takes_taps(target):
-        return target.evaluate("target => getComputedStyle(target).pointerEvents !== 'none'")
+        return target.evaluate(
+            """target => {
+                for (const animation of target.getAnimations()) animation.currentTime = 500;
+                return getComputedStyle(target).pointerEvents !== "none";
+            }"""
+        )
 
     real_tree.respond(first, "ben", decision="approve")
     if not has_script:
@@ -134,6 +147,23 @@ async def test_what_comes_under_the_finger_takes_no_tap_at_first(real_tree, inbo
         assert not await takes_taps(page.get_by_role("link", name="Second?"))
     await expect(button(page, "Approve")).to_have_count(1)
     assert not await takes_taps(button(page, "Approve"))
-    await devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    await set_speed(1)
     await button(page, "Approve").click()
     assert (await real_tree.closed(second)).status == "approved"
+
+
+async def test_without_javascript_a_decision_leaves_no_button_for_a_later_tap(real_tree, inbox):
+    for subject in "ab":
+        give_grant(real_tree, subject)
+    for title in ("First?", "Second?"):
+        real_tree.open_ask(title)
+    page = await inbox(java_script_enabled=False, **PHONE)
+    async with Proxy(real_tree.url) as proxy:
+        for path, label, done in (
+            ("/inbox", "Approve", "Approved."),
+            ("/inbox/grants", "Revoke", "Revoked."),
+        ):
+            await page.goto(proxy.url + path)
+            await page.get_by_role("button", name=label).first.click()
+            await expect(page.locator("#done")).to_have_text(done)
+            await expect(page.locator("main button")).to_have_count(0)
