@@ -144,7 +144,9 @@ class Lifecycle(RuleBasedStateMachine):
         self.tree.advance(seconds)
         for lease in claim(self.tree):
             self.check_that_it_may_start(lease)
-            if outcome := self.tree.write(review, self.tree.app.asks, self.tree.app.ledger, lease):
+            if outcome := self.tree.write(
+                review, self.tree.app.asks, self.tree.app.ledger, lease, self.tree.app.config.secrets
+            ):
                 release(self.tree, lease, outcome)
             else:
                 self.working.append(lease)

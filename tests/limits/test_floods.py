@@ -71,7 +71,7 @@ def test_a_run_at_its_limit_is_still_asked_about_after_a_crash(tree):
     with pytest.raises(OverLimit, match="job job has 1 ask open"):
         tree.write(ledger.ask, lease, "second", request)
     release(tree, lease, Interrupted())
-    assert tree.write(review, tree.app.asks, ledger, *claim(tree)) == Parked()
+    assert tree.write(review, tree.app.asks, ledger, *claim(tree), tree.app.config.secrets) == Parked()
     assert len(tree.asks("pending")) == 2
 
 
