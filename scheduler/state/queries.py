@@ -13,10 +13,10 @@ from gateway.util.errors import UNLESS_PRUNED, NotFound
 from gateway.util.fields import Page, PageQuery
 from gateway.util.ids import canonical
 from gateway.util.text import clip, one_line, program_output
-from scheduler.state import sessions, work_time
+from scheduler.state import sessions, step_views, work_time
 from scheduler.state.definition import Continuity, Definition
-from scheduler.state.models import DEFAULT_QUEUE, Attempt, Job, Run, RunQuery, Step, Usage
-from scheduler.state.tables import attempts, jobs, runs, steps
+from scheduler.state.models import DEFAULT_QUEUE, Attempt, Job, Run, RunQuery, Usage
+from scheduler.state.tables import attempts, jobs, runs
 from scheduler.state.visibility import Hidden
 from scheduler.timing.schedule import Schedule
 from scheduler.timing.since import parse_since
@@ -25,9 +25,6 @@ _SHOWN_NOTES = 20
 # With no bound value, so that the database sees that its partial index fits.
 HAS_ITS_TURN = runs.c.finished_at.is_(None) & (runs.c.status != literal_column("'waiting_turn'"))
 _OPEN_RUN = runs.select().where(runs.c.job_seq == bindparam("job_seq"), HAS_ITS_TURN)
-_STEPS = (
-    select(*steps.c[*Step.model_fields]).where(steps.c.run_id == bindparam("run_id")).order_by(steps.c.seq)
-)
 
 
 @dataclass(frozen=True)
@@ -169,7 +166,7 @@ def run_view(tx: Tx, run: Row) -> Run:
             Attempt(**attempt._asdict() | {"worked": work_time.so_far(tx, attempt)})
             for attempt in tx.find_all(attempts, run_id=run.id)
         ],
-        "steps": [Step(**step._asdict()) for step in tx.rows(_STEPS, run_id=run.id)],
+        "steps": step_views.of_run(tx, run),
     }
     return Run.model_validate(run._asdict() | derived)
 
