@@ -9,11 +9,10 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
 
-from gateway.store import Row, Store, Tx, event_gaps
+from gateway.store import Row, Select, Store, Tx, event_gaps
 from gateway.store.changes import wait_for
 from gateway.store.event_gaps import Gap
 from gateway.store.tables import events
-from gateway.store.transaction import Select
 from gateway.util.fields import View
 
 _AT_ONCE = 200
