@@ -53,7 +53,8 @@ async def test_saysos_files_are_out_of_reach(jobs):
     for file in files:
         file.write_text("A=not-a-real-secret")
     jobs.configure(secret_in("key"), 'OTHER = { file = "keys/key" }')
-    files += [jobs.tree.config_path, jobs.path / ".sayso/sayso.db"]
+    (backup := jobs.path / ".sayso/sayso.db.before-upgrade").write_text("A=not-a-real-secret")
+    files += [jobs.tree.config_path, jobs.path / ".sayso/sayso.db", backup]
     script = trying(
         *(each for file in files for each in attempts_on(file)), "touch .sayso/x", "ls .sayso/jobs"
     )

@@ -1,23 +1,20 @@
-"""A backup is a copy of the database that also holds the data folder's files, as an SQLite Archive."""
+"""Making a backup, and going back to one."""
 
 import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from fnmatch import fnmatch
 from pathlib import Path
 
-from gateway.store.sqlite import archive, driver
+from gateway.store.sqlite import archive, driver, snapshot
 from gateway.store.sqlite.database import FILE_NAME
 from gateway.store.sqlite.rescue import RESCUED
-from gateway.store.sqlite.upgrade import ensure_current
+from gateway.store.sqlite.upgrade import upgrade_draft
 from gateway.store.transaction import Tx
 from gateway.util.clock import system_clock
 from gateway.util.errors import Invalid, NotFound, StoreError
 
-_DATABASES = (f"{FILE_NAME}*", f"{RESCUED}*", "sayso.new*", "orphaned-*")
-_NOT_ARCHIVED = (*_DATABASES, "*.lock", ".gitignore", ".sayso-*", "before-restore-*", "bin", "python")
 # Programs keep their place in these by number, and would miss a row whose number was used before.
 _FOLLOWED = ("audit", "events")
 
@@ -32,11 +29,8 @@ def back_up(data: Path, target: Path) -> int:
     if target.resolve().is_relative_to(data.resolve()):
         raise Invalid(f"{target} is inside the data that it would save; choose a place outside {data}")
     with driver.draft_in(target.parent, f"cannot write {target}") as draft:
-        with closing(driver.connect(draft, "rw")) as copy:
-            with driver.translate_errors(database), closing(driver.connect(database, "ro")) as source:
-                source.backup(copy)
-                driver.verify(copy, database)
-            count = archive.pack(copy, data, lambda name: _is_among(name, _NOT_ARCHIVED))
+        with driver.translate_errors(database):
+            count = snapshot.write(database, data, draft)
         draft.replace(target)
     return count
 
@@ -70,12 +64,13 @@ def restore(
     with driver.draft_in(data, f"cannot restore {backup}") as draft:
         shutil.copyfile(backup, draft)
         entries = _entries_in(draft, backup)
-        ensure_current(draft, migrations)
+        upgrade_draft(draft, migrations)
         with driver.translate_errors(backup), driver.sole_transaction(draft) as connection:
             note(Tx(connection, system_clock(), ()))
         replaced = {"jobs", *(each.name.parts[0] for each in entries)}
         for present in list(data.iterdir()):
-            if present.name in replaced or _is_among(present.name, _DATABASES):  # The rest may be anyone's.
+            # The rest may be anyone's.
+            if present.name in replaced or snapshot.is_among(present.name, snapshot.DATABASES):
                 aside.mkdir(exist_ok=True)
                 present.rename(aside / present.name)
         count = archive.unpack(entries, data)
@@ -100,7 +95,3 @@ def _entries_in(draft: Path, backup: Path) -> list[archive.Entry]:
         raise Invalid(
             f"{backup} is damaged, or was not made by `sayso backup`; nothing was changed. Try another backup"
         ) from None
-
-
-def _is_among(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatch(name, pattern) for pattern in patterns)
