@@ -3,15 +3,19 @@
 import asyncio
 import os
 import sqlite3
+import sys
 import tempfile
 from contextlib import closing
+from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from gateway.model.people import OPERATOR
 from tests.fakes.model import FakeModel, call
 from tests.support.waiting import until
 from tests.support.worktree import ManualClock, Worktree
-from tests.upgrades.surroundings import STORES, WORKTREE, configure, path_with_stand_ins
+from tests.upgrades.surroundings import STORES, WORKTREE, configure, path_with_stand_ins, write_files
 
 _SCRIPT = """set -e
 version=$(sayso step build -- sh -c 'echo build >> effects; echo v7')
@@ -22,13 +26,32 @@ _CUT_OFF = """set -e
 sayso step migrate -- sh -c 'echo migrate >> effects; sleep 60'
 echo after-migrate >> effects
 """
+# A gated step's yes is for its folder too, so it runs in one that every machine has.
+_GATED = """set -e
+sayso step plan -- sh -c 'echo plan >> effects'
+export HERE="$PWD"; cd /
+sayso step apply --approve --attach "$HERE/plan.txt" -- sh -c 'echo apply >> "$HERE/effects"'
+"""
+_FORM = """set -e
+values=$(sayso ask "How many?" --form form.json)
+echo "$values" | tr -d ' ' >> effects
+"""
+_CHOICES = """set -e
+sayso ask "Which checks?" --multiple --option lint --option unit --option e2e >> effects
+"""
+_FAILING = """set -e
+sayso step fetch -- sh -c 'echo fetch >> effects'
+sayso step unpack -- sh -c 'test -e mended && echo unpack >> effects'
+"""
+
+
+async def park_job(tree, name, status="waiting_answer", **definition):
+    tree.add_job(name, **definition)
+    await tree.run_is(status, name)
 
 
 async def park_runs(tree, model):
-    async def park(name, status="waiting_answer", **definition):
-        tree.add_job(name, **definition)
-        await tree.run_is(status, name)
-
+    park = partial(park_job, tree)
     await tree.start()
     tree.add_job("interrupted", command=_CUT_OFF)
     await until(lambda: tree.lines("effects"))
@@ -54,18 +77,45 @@ async def park_runs(tree, model):
     await park("codex", prompt="Upgrade.", backend="codex")
 
 
+async def park_what_0_2_0_added(tree):
+    park = partial(park_job, tree)
+    await park("gated-step", command=_GATED)
+    await park("form", command=_FORM)
+    await park("choices", command=_CHOICES)
+    await park("python", command="python3 release.py")
+    await park("edited", command="python3 release.py", policy="both")
+    tree.respond(tree.asks("pending")[-1], decision="approve", arguments={"copies": 3})
+    await park("failed", "failed", command=_FAILING, retries=0)
+
+    echo = 'echo "$SAYSO_JOB-$SAYSO_PARAM_VERSION" >> effects'
+    ship = f'sayso ask --approval "Ship $SAYSO_PARAM_VERSION?" && {echo}'
+    tree.add_job("ship", {"manual": True}, command=ship, params={"version": {"type": "string"}})
+    tree.add_job("smoke", {"after": "ship"}, command=echo)
+    for each in ("1", "2"):
+        tree.operate("run_now", "ship", params={"version": each})
+    await until(lambda: [run.status for run in tree.runs("ship")] == ["waiting_answer", "waiting_turn"])
+
+    await park("deputy", command="sayso ask --approval Renew? && echo renewed >> effects", policy="bens")
+    tree.write(tree.app.absences.leave, OPERATOR, "ben", tree.clock() + timedelta(days=365), "ana")
+
+
 async def keep_store(folder):
+    write_files(folder)
     os.environ["PATH"] = path_with_stand_ins(folder / "programs")
     tree = Worktree(folder, ManualClock())
     async with FakeModel() as model:
         configure(tree, model)
         try:
             await park_runs(tree, model)
+            await park_what_0_2_0_added(tree)
         finally:
             await tree.finish()
     with closing(sqlite3.connect(folder / ".sayso" / "sayso.db")) as store:
         dump = "".join(f"{statement}\n" for statement in store.iterdump())
     portable = dump.replace(str(folder), WORKTREE).replace(model.url, "http://model.test")
+    private = [str(folder), sys.prefix, sys.base_prefix, str(STORES.parents[2])]
+    found = [each for each in private if each in portable or each.encode().hex().upper() in portable]
+    assert not found, f"the store holds paths of this machine: {found}"
     (STORES / f"{version('sayso')}.sql").write_text(portable)
 
 

@@ -1,5 +1,6 @@
 """Each release's store still opens, and every run that was parked in it goes on."""
 
+import gzip
 import sqlite3
 from contextlib import closing
 
@@ -8,9 +9,18 @@ import pytest
 from gateway.model.people import OPERATOR
 from scheduler.state.models import RunUpdate
 from tests.fakes.providers import FakeOpenAi
+from tests.support.postgres import store_table
 from tests.support.waiting import until
 from tests.support.worktree import ManualClock, Worktree, agent_table
-from tests.upgrades.surroundings import STORES, WORKTREE, configure, path_with_stand_ins
+from tests.upgrades.surroundings import (
+    STORES,
+    WORKTREE,
+    configure,
+    load_into_postgres,
+    load_into_sqlite,
+    path_with_stand_ins,
+    write_files,
+)
 
 YES = {"decision": "approve"}
 RESPONSES = {
@@ -25,23 +35,60 @@ AGENTS = {
     "agent-question": ({"text": "eu-west"}, ["Exit status 0", "eu-west"]),
     "agent-tool": (YES, ["Exit status 0"]),
 }
+ADDED_IN_0_2_0 = {
+    "gated-step": YES,
+    "form": {"values": {"replicas": 4}},
+    "choices": {"values": ["lint", "e2e"]},
+    "python": YES,
+    "edited": YES | {"by": "ben"},
+    "deputy": YES,
+}
+DUMPS = sorted(STORES.iterdir())
 
 
-@pytest.fixture(params=sorted(STORES.iterdir()), ids=lambda dump: dump.stem)
-async def kept(request, tmp_path, model, monkeypatch):
-    (tmp_path / ".sayso").mkdir()
-    with closing(sqlite3.connect(tmp_path / ".sayso" / "sayso.db")) as store:
-        store.executescript(request.param.read_text().replace(WORKTREE, str(tmp_path)))
-        store.execute("PRAGMA journal_mode=WAL")
+def on_both_databases(*dumps):
+    cases = [pytest.param((each, "sqlite"), id=each.stem, marks=pytest.mark.thorough) for each in dumps]
+    cases += [
+        pytest.param((each, "postgresql"), id=f"{each.stem}-postgresql", marks=pytest.mark.cluster)
+        for each in dumps
+    ]
+    return pytest.mark.parametrize("kept", cases, indirect=True)
+
+
+@pytest.fixture
+async def open_tree(tmp_path, model, monkeypatch):
     monkeypatch.setenv("PATH", path_with_stand_ins(tmp_path / "programs"))
-    tree = Worktree(tmp_path, ManualClock())
-    configure(tree, model)
-    yield tree
-    await tree.finish()
+    write_files(tmp_path)
+    trees = []
+
+    def open_tree(store=""):
+        trees.append(tree := Worktree(tmp_path, ManualClock(), store))
+        configure(tree, model)
+        return tree
+
+    yield open_tree
+    for tree in trees:
+        await tree.finish()
 
 
-@pytest.mark.one_machine
+@pytest.fixture(params=[(each, "sqlite") for each in DUMPS], ids=lambda case: case[0].stem)
+def kept(request, tmp_path, open_tree):
+    dump, database = request.param
+    if database == "sqlite":
+        load_into_sqlite(dump, tmp_path)
+        return open_tree()
+    url = request.getfixturevalue("postgres").empty_database()
+    load_into_postgres(dump, tmp_path, url)
+    return open_tree(store_table(url))
+
+
+@on_both_databases(*DUMPS)
 async def test_every_parked_run_resumes_months_later_and_repeats_nothing(kept, model):
+    await resume_what_every_version_parks(kept, model)
+
+
+async def resume_what_every_version_parks(kept, model):
+    earlier = len(kept.asks())
     kept.advance(90 * 86400)
     await kept.start()
     asked = {ask.run_id: ask for ask in kept.asks("pending")}
@@ -60,8 +107,60 @@ async def test_every_parked_run_resumes_months_later_and_repeats_nothing(kept, m
 
     effects = ["after-migrate", "agreed", "approved", "clean", "deploy-v7", "publish", "retried"]
     assert sorted(kept.lines("effects")) == effects
-    assert (kept.run("quorum").approved_by, len(kept.asks())) == ("ana, ben", len(asked))
+    assert (kept.run("quorum").approved_by, len(kept.asks())) == ("ana, ben", earlier)
     assert "the newest LTS" in kept.run("codex").output
+
+
+@on_both_databases(*DUMPS[1:])
+async def test_what_only_later_versions_can_park_resumes_too(kept):
+    earlier = len(kept.asks())
+    await kept.start()
+    (kept.path / "mended").touch()
+    kept.write(kept.app.jobs.retry, kept.run("failed").id, OPERATOR)
+    await kept.run_is("verified", "failed")
+    kept.advance(90 * 86400)  # Only now, since a failed run's results are not kept that long.
+    asked = {ask.run_id: ask for ask in kept.asks("pending")}
+
+    for job, response in ADDED_IN_0_2_0.items():
+        kept.respond(asked[kept.run(job).id], **response)
+        await kept.run_is("verified", job)
+    assert len(kept.asks()) == earlier
+    assert kept.ask(asked[kept.run("deputy").id]).decisions[0].on_behalf_of == "ben"
+
+    first, second = kept.runs("ship")
+    kept.respond(asked[first.id], **YES)
+    (own,) = await until(lambda: [ask for ask in kept.asks("pending") if ask.run_id == second.id])
+    kept.respond(own, **YES)
+    await until(lambda: [run.status for run in kept.runs("smoke")] == ["verified"] * 2)
+    await kept.run_is("verified", "backoff")
+
+    assert sorted(kept.lines("effects")) == [
+        *("apply", "e2e", "lint", "renewed", "retried", "ship-1", "ship-2", "smoke-1", "smoke-2", "unpack"),
+        *("upload-app-2.4.tar-1", "upload-app-2.4.tar-3", '{"replicas":4}'),
+    ]
+
+
+@pytest.mark.thorough
+@pytest.mark.one_machine
+async def test_a_backup_that_0_1_0_made_restores_with_its_files_and_parked_runs(
+    tmp_path, open_tree, model, cli
+):
+    backup = tmp_path / "backup.db"
+    backup.write_bytes(gzip.decompress((STORES.parent / "0.1.0-backup.db.gz").read_bytes()))
+    with closing(sqlite3.connect(backup)) as store, store:
+        for table in ("jobs", "runs", "asks"):
+            for (column,) in store.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall():
+                moved = (
+                    f'UPDATE {table} SET "{column}" = replace("{column}", ?1, ?2) WHERE instr("{column}", ?1)'
+                )
+                store.execute(moved, (WORKTREE, str(tmp_path)))
+
+    assert cli("restore", str(backup), "--json")["files"] == 1
+
+    tree = open_tree()
+    assert tree.memory("agent-question") == "Last time it was eu-west."
+    assert not list(tmp_path.glob(".sayso/*before-upgrade*"))
+    await resume_what_every_version_parks(tree, model)
 
 
 @pytest.mark.thorough
@@ -78,9 +177,7 @@ async def test_an_agent_that_parked_under_chat_completions_resumes_under_the_res
             assert openai.results() == results
 
 
-@pytest.mark.thorough
-@pytest.mark.one_machine
-@pytest.mark.parametrize("kept", [STORES.parent / "0.1.0-loops.sql"], indirect=True, ids=["0.1.0"])
+@on_both_databases(STORES.parent / "0.1.0-loops.sql")
 async def test_a_yes_that_a_parked_loop_has_used_is_neither_asked_for_nor_spent_again(kept):
     (kept.path / "q").mkdir()
     (kept.path / "q" / "b").touch()
@@ -102,8 +199,7 @@ async def test_a_yes_that_a_parked_loop_has_used_is_neither_asked_for_nor_spent_
     assert [ask.title for ask in kept.asks()].count("Next host?") == 3
 
 
-@pytest.mark.one_machine
-@pytest.mark.parametrize("kept", [STORES / "0.1.0.sql"], indirect=True, ids=["0.1.0"])
+@on_both_databases(STORES / "0.1.0.sql")
 async def test_the_audit_holds_what_that_version_exported(kept, cli):
     before = (STORES.parent / "0.1.0-export.jsonl").read_text().splitlines()
     after = cli("audit", "export").out.splitlines()
