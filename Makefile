@@ -12,7 +12,7 @@ ONLY_LOOPBACK := unshare --net --map-root-user sh -c 'ip link set lo up && exec 
 # The tests start hundreds of processes, which should not each compile the code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-thorough test-agents test-browser test-postgres test-mail test-install test-frameworks test-opentofu test-mcp-servers test-pythons test-sandbox chaos chaos-postgres chaos-sabotage bench lint format
+.PHONY: demo test test-thorough test-agents test-browser test-postgres test-mail test-install test-container test-frameworks test-opentofu test-mcp-servers test-pythons test-sandbox chaos chaos-postgres chaos-sabotage bench lint format
 
 demo: .venv/.installed
 	@$(BIN)/sayso demo
@@ -43,6 +43,10 @@ test-mail: .venv/.installed-dev
 
 test-install: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 -m install
+
+# In namespaces of its own, so that its mounts and processes end with it, however it ends.
+test-container: .venv/.installed-dev
+	unshare --mount --pid --fork --kill-child --mount-proc $(BIN)/pytest -m container tests/container
 
 # With only loopback too, since the Claude Agent SDK starts Claude Code.
 test-frameworks: $(FRAMEWORKS)/.installed
