@@ -8,7 +8,15 @@ from gateway.channels import channel_tests
 from gateway.config import Config
 from gateway.store import Tx, blobs, matching
 from gateway.store.pruning import KEY_SECONDS, Condition, Rule, drop, numbers
-from gateway.store.tables import asks, channel_state, decisions, deliveries, destination_health, grants
+from gateway.store.tables import (
+    asks,
+    channel_state,
+    decisions,
+    deliveries,
+    destination_health,
+    events,
+    grants,
+)
 from gateway.util.ids import new_id
 from operator_api.retention.runs import is_in_use
 from scheduler.state.tables import heard_asks, reminders, run_asks, runs, steps
@@ -31,6 +39,12 @@ def _old_asks(tx: Tx, among: Condition, before: datetime) -> list[int]:
         ),
         select(deliveries.c.id).where(deliveries.c.ask_id == asks.c.id, deliveries.c.due_at.is_not(None)),
     ]
+    # A notice names only its event, but links to the ask and its files.
+    in_unsent_notices = (
+        select(events.c.data["id"].as_string())
+        .join_from(deliveries, events)
+        .where(deliveries.c.status == "pending", events.c.type.startswith("ask."))
+    )
     has_no_live_key = asks.c.idempotency_key.is_(None) | (asks.c.closed_at < tx.after(-KEY_SECONDS))
     is_old = asks.c.closed_at < before
     # Without the function, SQLite may go through all old asks by their time, for each batch.
@@ -40,6 +54,7 @@ def _old_asks(tx: Tx, among: Condition, before: datetime) -> list[int]:
         among,
         func.coalesce(is_old, False),
         has_no_live_key,
+        asks.c.id.not_in(in_unsent_notices),
         *(~each.exists() for each in needs),
     )
 

@@ -7,7 +7,7 @@ from sqlalchemy import FromClause, select
 from gateway.store import Tx
 from gateway.store.pruning import KEY_SECONDS, Condition, Rule, drop, numbers
 from gateway.store.tables import asks
-from scheduler.state import retention
+from scheduler.state import retention, retry_bars
 from scheduler.state.tables import checkpoints, jobs, pruned_runs, runs, session_entries, sessions
 
 
@@ -17,24 +17,9 @@ def is_in_use(tx: Tx, run: FromClause) -> Condition:
     return run.c.finished_at.is_(None) | run.c.token_hash.is_not(None) | is_kept
 
 
-def _is_needed(tx: Tx, run: FromClause, before: datetime) -> Condition:
-    has_a_live_key = run.c.idempotency_key.is_not(None) & (run.c.finished_at >= tx.after(-KEY_SECONDS))
-    return is_in_use(tx, run) | has_a_live_key | (run.c.finished_at >= before)
-
-
-def _bars_a_retry(tx: Tx, before: datetime) -> Condition:
-    """A job's latest success is what keeps an earlier failure from being retried over it."""
-    other = runs.alias()
-    of_the_job = select(other.c.seq).where(
-        other.c.canonical_job == runs.c.canonical_job, other.c.job_seq == runs.c.job_seq
-    )
-    # Said the long way, so that the database goes by the job's index and not by that of the status.
-    is_a_success = other.c.status.not_in(("failed", "skipped", "cancelled")) & other.c.finished_at.is_not(
-        None
-    )
-    later = of_the_job.where(other.c.seq > runs.c.seq, is_a_success)
-    failure = of_the_job.where(other.c.seq < runs.c.seq, ~is_a_success, _is_needed(tx, other, before))
-    return (runs.c.status == "verified") & ~later.exists() & failure.exists()
+def _is_needed(tx: Tx, before: datetime) -> Condition:
+    has_a_live_key = runs.c.idempotency_key.is_not(None) & (runs.c.finished_at >= tx.after(-KEY_SECONDS))
+    return is_in_use(tx, runs) | has_a_live_key | (runs.c.finished_at >= before)
 
 
 def _old_runs(tx: Tx, among: Condition, before: datetime) -> list[int]:
@@ -42,12 +27,12 @@ def _old_runs(tx: Tx, among: Condition, before: datetime) -> list[int]:
     saved = select(checkpoints.c.run_id).where(checkpoints.c.run_id == runs.c.id).exists()
     old = tx.rows(
         select(*runs.c["seq", "id", "job_seq"], saved.label("has_checkpoint")).where(
-            among, ~_is_needed(tx, runs, before), ~open_ask.exists(), ~_bars_a_retry(tx, before)
+            among, ~_is_needed(tx, before), ~open_ask.exists()
         )
     )
     with_agents = {run.job_seq for run in old if run.has_checkpoint}
     holders = {retention.holder_of_the_session(tx, job_seq) for job_seq in with_agents}
-    return [run.seq for run in old if run.id not in holders]
+    return retry_bars.free_to_go(tx, [run.seq for run in old if run.id not in holders])
 
 
 def _old_entries(tx: Tx, among: Condition, before: datetime) -> list[int]:

@@ -41,6 +41,7 @@ class Pruned(View):
 
     dry_run: bool
     retention: dict[str, float] = Field(description="Seconds, for each kind that is not kept for good.")
+    keep_runs: int | None = Field(None, description="The limit on each job's runs, applied when a run ends.")
     runs: int = 0
     asks: int = 0
     events: int = 0
@@ -66,7 +67,7 @@ async def on_request(app: App, actor: Actor, request: PruneRequest) -> Pruned:
         kind: await pruning.count(app.store, _RULES[kind][0], before)
         for kind, before in _limits(config, started).items()
     }
-    return Pruned(dry_run=True, retention=config.retention.periods, **counts)
+    return _result(config, counts, dry_run=True)
 
 
 async def keep_pruning(app: App, tick: float) -> NoReturn:
@@ -107,7 +108,13 @@ async def prune(store: Store, config: Config, now: datetime) -> Pruned:
     await _work_off(store, pruned_output.next_due, pruned_output.free_due)
     await _work_off(store, blobs.next_check, blobs.drop_unheld)
     await run_folders.remove_unused(config, store)
-    return Pruned(dry_run=False, retention=config.retention.periods, **counts)
+    return _result(config, counts, dry_run=False)
+
+
+def _result(config: Config, counts: dict[str, int], *, dry_run: bool) -> Pruned:
+    return Pruned(
+        dry_run=dry_run, retention=config.retention.periods, keep_runs=config.scheduler.keep_runs, **counts
+    )
 
 
 def _limits(config: Config, now: datetime) -> dict[str, datetime]:

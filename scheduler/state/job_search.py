@@ -34,6 +34,7 @@ class Summary:
     enabled: bool
     standings: list[Standing]
     next_run_at: datetime | None
+    last_run_at: datetime | None
     run: Row | None
     """The one whose turn it is, or else the latest."""
 
@@ -73,7 +74,7 @@ def trouble_first(tx: Tx, query: JobQuery, reader: Reader, skip: int) -> list[Su
     in_order = select(jobs.c.seq).where(reader.jobs, _matching(query))
     in_order = in_order.order_by(_URGENCY, jobs.c.canonical_name).offset(skip).limit(query.limit)
     numbers = [row.seq for row in tx.rows(in_order)]
-    columns = jobs.c["seq", "name", "schedule", "approved", "enabled", "next_run_at"]
+    columns = jobs.c["seq", "name", "schedule", "approved", "enabled", "next_run_at", "last_run_at"]
     standings = (each.label(name) for name, each in _STANDINGS.items())
     found = {job.seq: job for job in tx.rows(select(*columns, *standings).where(jobs.c.seq.in_(numbers)))}
     current = _current_runs(tx, jobs.c.seq.in_(numbers))
@@ -103,4 +104,6 @@ def _summary(tx: Tx, job: Row, run: Row | None) -> Summary:
     schedule = queries.schedule_of(job)
     next_run_at = queries.next_run_at(tx, job, schedule, has_open_run=bool(run and not run.finished_at))
     standings = [name for name in _STANDINGS if getattr(job, name)]
-    return Summary(job.name, schedule, job.approved, job.enabled, standings, next_run_at, run)
+    return Summary(
+        job.name, schedule, job.approved, job.enabled, standings, next_run_at, job.last_run_at, run
+    )

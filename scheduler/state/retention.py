@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, select
 from gateway.store import Row, Tx, blobs
 from gateway.store.pruning import KEY_SECONDS, drop
 from gateway.util.secrets import Secrets
-from scheduler.state import pruned_output, queries
+from scheduler.state import pruned_output, queries, retry_bars
 from scheduler.state.tables import (
     attempts,
     checkpoints,
@@ -57,11 +57,13 @@ def prune(tx: Tx, latest: Row, keep: int) -> None:
     surplus = ended.with_only_columns(runs.c.seq).order_by(runs.c.seq.desc()).offset(keep)
     # A caller that repeats its key must find the run, or it would start another.
     forgettable = runs.c.idempotency_key.is_(None) | (runs.c.finished_at < tx.after(-KEY_SECONDS))
-    prunable = select(runs.c.id).where(runs.c.seq.in_(surplus), runs.c.token_hash.is_(None), forgettable)
+    prunable = select(*runs.c["seq", "id"]).where(
+        runs.c.seq.in_(surplus), runs.c.token_hash.is_(None), forgettable
+    )
     needed = holder_of_the_session(tx, latest.job_seq)
-    old = [run.id for run in tx.rows(prunable.limit(_AT_ONCE)) if run.id != needed]
-    if old:
-        remove(tx, runs.c.id.in_(old))
+    old = [run.seq for run in tx.rows(prunable.order_by(runs.c.seq).limit(_AT_ONCE)) if run.id != needed]
+    if going := retry_bars.free_to_go(tx, old):
+        remove(tx, runs.c.seq.in_(going))
 
 
 def remove(tx: Tx, which: ColumnElement[bool]) -> None:

@@ -14,6 +14,8 @@ from operator_api.runtime.pruning import Pruned, PruneRequest
 
 cli = commands()
 
+_REMEDY = 'To change that, add [retention] with such as: runs = "90d"'
+
 
 @cli.command()
 def prune(
@@ -37,8 +39,15 @@ def prune(
 
 
 def _in_words(result: Pruned) -> str:
+    if not result.keep_runs:
+        return _by_age(result) or f"Everything is kept for good. {_REMEDY}"
+    by_number = f"With keep_runs = {result.keep_runs}, a job's older runs go whenever one of its runs ends."
+    return f"{by_number}\n{_by_age(result) or f'Nothing is removed for its age. {_REMEDY}'}"
+
+
+def _by_age(result: Pruned) -> str | None:
     if not result.retention:
-        return 'Everything is kept for good. To change that, add [retention] with such as: runs = "90d"'
+        return None
     kept = ", ".join(f"{kind} for {format_duration(seconds)}" for kind, seconds in result.retention.items())
     return (
         f"{'Would remove' if result.dry_run else 'Removed'} {result.in_words() or 'nothing'}. Kept: {kept}."

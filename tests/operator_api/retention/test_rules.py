@@ -27,6 +27,7 @@ from tests.support.worktree import person
 TELEGRAM = '[telegram]\ntoken = "1:token"'
 NOTIFY = '[[notify]]\non = "run.verified"\nto = "ana"'
 KEEP_ONE = "[scheduler]\nkeep_runs = 1"
+EITHER_WAY = pytest.mark.parametrize("setting", [keeping(), KEEP_ONE], ids=["retention", "keep_runs"])
 QUESTION = AskRequest(kind="question", title="Which colour?")
 
 
@@ -115,6 +116,19 @@ async def test_keep_runs_frees_the_output_wherever_it_is_held_once_its_notice_ha
     assert "pruned_runs" not in rows_left(tree)
 
 
+async def test_the_line_that_says_how_a_pruned_run_ended_stays_where_the_manual_says(tree):
+    tree.configure(KEEP_ONE)
+    tree.add_job(schedule=MANUAL, retries=0)
+    release(tree, begin(tree), Failed("exit 1: disk full", "precious\ndisk full"))
+    run(tree)
+    await after(tree, 1)
+    assert not tables_with(tree, "precious")
+    assert tables_with(tree, "disk full") == {"events", "jobs", "session_entries"}
+    fields = [field for each in tree.read(events.after, 0) for field in each.data.items()]
+    holding = {name for name, value in fields if "disk full" in str(value)}
+    assert holding == {"summary", "reason", "history", "last_error"}
+
+
 async def test_a_long_log_is_freed_a_part_at_a_time(tree):
     tree.configure(KEEP_ONE)
     tree.add_job(schedule=MANUAL)
@@ -172,6 +186,59 @@ async def test_pruning_a_success_does_not_open_an_earlier_failure_to_a_retry(tre
     assert (await after(tree, 14)).runs == 2
 
 
+def fail_with_a_key(tree):
+    tree.write(tree.app.jobs.trigger, "job", OPERATOR, RunRequest(), "build-7")
+    (lease,) = claim(tree)
+    release(tree, lease, Failed("no luck"))
+    return lease.run_id
+
+
+def end_a_run_that_bars_nothing(tree):
+    """`keep_runs` acts when a run ends."""
+    run_id = tree.operate("run_now").id
+    tree.write(tree.app.runs.cancel, run_id, OPERATOR)
+    return run_id
+
+
+@EITHER_WAY
+async def test_a_line_of_retries_stays_as_long_as_its_start(tree, setting):
+    tree.configure(setting)
+    tree.add_job(schedule=MANUAL, retries=0)
+    first = fail_with_a_key(tree)
+    second = tree.write(tree.app.jobs.retry, first, OPERATOR).id
+    release(tree, *claim(tree), Failed("no luck"))
+    third = tree.write(tree.app.jobs.retry, second, OPERATOR).id
+    (lease,) = claim(tree)
+    tree.write(tree.app.runs.cancel, third, OPERATOR)
+    release(tree, lease)
+    end_a_run_that_bars_nothing(tree)
+    await after(tree, 3)
+    for retried in (first, second):
+        with pytest.raises(Conflict, match=f"already been retried.*{third}"):
+            tree.write(tree.app.jobs.retry, retried, OPERATOR)
+    await after(tree, 5)
+    latest = end_a_run_that_bars_nothing(tree)
+    assert [each.id for each in tree.runs()] == [latest]
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("spared_by", ["key", "session"])
+async def test_a_success_stays_as_long_as_an_earlier_failure(tree, setting, spared_by):
+    tree.configure(setting, '[agent]\nmodel = "m"\napi_key = "a-long-key"')
+    tree.add_job(schedule=MANUAL, retries=0, backend="codex", prompt="Tidy up.")
+    failed = fail_with_a_key(tree)
+    if spared_by == "session":
+        saved = {"agent": "", "state": "{}", "written_by": "codex", "attempt": 1}
+        tree.write(lambda tx: tx.insert(checkpoints, run_id=failed, **saved))
+        tree.advance(20 * DAY)
+    _, success = run(tree), run(tree)
+    end_a_run_that_bars_nothing(tree)
+    await after(tree, 3)
+    assert [each.id for each in tree.runs() if each.status != "cancelled"] == [failed, success]
+    with pytest.raises(Conflict, match="has succeeded"):
+        tree.write(tree.app.jobs.retry, failed, OPERATOR)
+
+
 async def test_a_key_holds_for_a_week(tree):
     tree.configure(keeping())
     tree.add_job(schedule=MANUAL)
@@ -205,6 +272,17 @@ async def test_an_unsent_message_keeps_its_ask_or_event(tree):
     send_all(tree)
     result = await after(tree, 1)
     assert (result.asks, result.events) == (1, 1)
+
+
+async def test_an_unsent_notice_of_its_decision_keeps_an_ask_and_its_file(tree):
+    tree.configure(keeping(), '[[notify]]\non = "ask.approved"\nto = "ana"', TELEGRAM)
+    ask, other = await attached(tree, b"the plan"), tree.open_ask("Another")
+    tree.respond(ask, decision="approve")
+    tree.respond(other, decision="reject")
+    assert (await after(tree, 30)).asks == 1
+    assert await blobs.read(tree.app.store, tree.ask(ask).attachment("plan")) == b"the plan"
+    send_all(tree)
+    assert (await after(tree, 1)).asks == 1
 
 
 async def test_what_the_next_run_continues_is_spared(tree):
@@ -278,6 +356,20 @@ async def test_the_pages_of_what_stays_open_without_what_has_gone(tree, visitor)
     for page in ("jobs/job", "history", "runs"):
         await ana.open(f"/inbox/{page}")
     assert "may have been pruned" in (await ana.open(f"/inbox/asks/{ask.id}", expect=404)).text
+
+
+@pytest.mark.thorough
+async def test_a_job_whose_runs_have_gone_is_not_shown_as_new(tree, visitor):
+    tree.configure(keeping("runs"))
+    tree.add_job(schedule=MANUAL)
+    tree.add_job("new", MANUAL)
+    run(tree)
+    await after(tree, 2)
+    await tree.start()
+    ana = await visitor("ana")
+    for page, counts in (("jobs/job", (1, 0)), ("jobs/new", (0, 1)), ("jobs", (1, 1))):
+        text = (await ana.open(f"/inbox/{page}")).text
+        assert (text.count("No runs kept"), text.count("No runs yet")) == counts
 
 
 @pytest.mark.thorough

@@ -66,6 +66,14 @@ def test_the_command_counts_first_and_is_recorded(tree, cli):
     assert not cli("events").err
 
 
+@pytest.mark.parametrize("by_age", ["", keeping("asks")], ids=["alone", "with retention"])
+def test_the_command_tells_of_keep_runs(tree, cli, by_age):
+    tree.configure(KEEP_ONE, by_age)
+    for flags in ((), ("--dry-run",)):
+        said = cli("prune", *flags).out
+        assert ("keep_runs = 1" in said, "Everything is kept" in said) == (True, False)
+
+
 @pytest.mark.thorough
 async def test_the_command_works_through_a_server(tree, sayso, monkeypatch):
     tree.configure(keeping("asks"))
