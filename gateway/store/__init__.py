@@ -1,7 +1,7 @@
 """Transactions, the two databases, and the tables that the gateway keeps."""
 
 from gateway.store.outside import ReadFirst
-from gateway.store.schema import TIMER, Instant, Serial, index_of_set, metadata
+from gateway.store.schema import TIMER, Instant, Serial, metadata, partial_index
 from gateway.store.statements import Select
 from gateway.store.store import Store
 from gateway.store.transaction import Row, Tx, matching
@@ -15,7 +15,7 @@ __all__ = [
     "Serial",
     "Store",
     "Tx",
-    "index_of_set",
     "matching",
     "metadata",
+    "partial_index",
 ]

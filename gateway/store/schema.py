@@ -37,10 +37,12 @@ Instant = _Instant()
 """An aware datetime, stored as UTC."""
 
 
-def index_of_set(name: str, column: str) -> Index:
-    """It leaves out the rows in which the column is null."""
-    is_set = text(f"{column} IS NOT NULL")
-    return Index(name, column, sqlite_where=is_set, postgresql_where=is_set)
+def partial_index(name: str, column: str, where: str | None = None, *, unique: bool = False) -> Index:
+    """By default, of the rows in which the column is not null.
+
+    Only its migration has `postgresql_where`, which here would make every command load that dialect.
+    """
+    return Index(name, column, unique=unique, sqlite_where=text(where or f"{column} IS NOT NULL"))
 
 
 def as_json(value: object) -> str:

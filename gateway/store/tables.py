@@ -18,7 +18,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from gateway.store import TIMER, Instant, Serial, index_of_set, metadata
+from gateway.store import TIMER, Instant, Serial, metadata, partial_index
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -178,7 +178,7 @@ events = Table(
     Column("data", JSON, nullable=False),
     # The run whose output it holds, if any.
     Column("output_of", Text),
-    index_of_set("ix_events_output_of", "output_of"),
+    partial_index("ix_events_output_of", "output_of"),
     sqlite_autoincrement=True,
 )
 

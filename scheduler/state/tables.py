@@ -15,21 +15,11 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
-    text,
 )
 
-from gateway.store import TIMER, Instant, Serial, index_of_set, metadata
+from gateway.store import TIMER, Instant, Serial, metadata, partial_index
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-
-
-def _index_where(name: str, column: str, condition: str, *, unique: bool = False) -> Index:
-    """Only its migration has `postgresql_where`, which here would make every command load that dialect."""
-    return Index(name, column, unique=unique, sqlite_where=text(condition))
-
-
-def _unique_where(name: str, column: str, condition: str) -> Index:
-    return _index_where(name, column, condition, unique=True)
 
 
 jobs = Table(
@@ -200,18 +190,18 @@ runs = Table(
         "(status IN ('verified', 'failed', 'skipped', 'cancelled')) = (finished_at IS NOT NULL)",
         name="finished",
     ),
-    _unique_where("ix_runs_open", "job_seq", "finished_at IS NULL AND status != 'waiting_turn'"),
-    _index_where("ix_runs_key", "idempotency_key", "idempotency_key IS NOT NULL"),
-    _unique_where("ix_runs_held", "token_hash", "token_hash IS NOT NULL"),
-    _unique_where("ix_runs_held_open", "held_token_hash", "held_token_hash IS NOT NULL"),
-    _unique_where("ix_runs_retry_of", "retry_of", "retry_of IS NOT NULL"),
-    _index_where("ix_runs_kept_until", "kept_until", "kept_until IS NOT NULL"),
+    partial_index("ix_runs_open", "job_seq", "finished_at IS NULL AND status != 'waiting_turn'", unique=True),
+    partial_index("ix_runs_key", "idempotency_key"),
+    partial_index("ix_runs_held", "token_hash", unique=True),
+    partial_index("ix_runs_held_open", "held_token_hash", unique=True),
+    partial_index("ix_runs_retry_of", "retry_of", unique=True),
+    partial_index("ix_runs_kept_until", "kept_until"),
     Index("ix_runs_held_until", "held_until"),
     Index("ix_runs_due", "due_at"),
     Index("ix_runs_job", "canonical_job", "seq"),
     Index("ix_runs_status", "status", "seq"),
     Index("ix_runs_session", "session"),
-    index_of_set("ix_runs_approval_ask", "approval_ask"),
+    partial_index("ix_runs_approval_ask", "approval_ask"),
 )
 
 # Runs that are gone, while copies of their output are still in their logs and events.
@@ -274,8 +264,8 @@ steps = Table(
     # While it is under way: who is held up inside it. See `replay.waiters`.
     Column("waiter", Text),
     Index("ix_steps_name", "run_id", "name"),
-    index_of_set("ix_steps_approval", "approval"),
-    index_of_set("ix_steps_inner_approval", "inner_approval"),
+    partial_index("ix_steps_approval", "approval"),
+    partial_index("ix_steps_inner_approval", "inner_approval"),
 )
 
 # The ledger of asks: which ask stands for which place in the run.

@@ -140,6 +140,7 @@ def comparable(result, folder):
         r"No daemon is running.*\n": "",
         r"\b(run|ask)_[0-9a-z]+\b": "ID",
         r"\d\d:\d\d(:[\d.]+)?|_\d{8}_\d{6}|(?<=Uptime).*|\((in [^)]*|[^)]* ago|now|just now)\)": "TIME",
+        r'(?<="worked": )[\d.e-]+|\b[\d.]+s\b': "TIME",  # An open run's count goes on.
         r" \(the machine's command line, [^)]*\)": "",
         r'(?<="system_user": )"[^"]*"': "null",
         r"\b(cli|api)\b": "WAY",
