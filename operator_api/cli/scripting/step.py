@@ -15,6 +15,7 @@ from gateway.util.text import clip
 from operator_api.cli.common.quick import Argument, Option, QuickCommands
 from operator_api.cli.scripting import step_errors, step_input, step_output
 from operator_api.cli.scripting.step_output import Recording, pass_on
+from operator_api.cli.scripting.step_spool import Spool
 from operator_api.cli.scripting.waiting import AskJson, ask_and_wait, claim, connect_seconds, note, why_not
 from operator_api.client.api import Client
 from sayso._attachments import attach_files, files_at_hand
@@ -129,7 +130,10 @@ def _in_a_run(
         # A subshell may become its last command, so the shell that asked is this process or its parent.
         "shells": [pid for pid in (os.getpid(), os.getppid()) if pid],
     }
-    verdict = InPlace(client, wait=wait).begin(lambda more: _begin(client, start | more, approval, files))
+    spool = Spool(client)
+    verdict = InPlace(client, wait=wait).begin(
+        lambda more: _begin(client, start | more, approval, files, spool)
+    )
     if verdict["action"] == "replay":
         return _replay(client, name, verdict)
     if verdict["action"] == "refused":
@@ -137,7 +141,8 @@ def _in_a_run(
         return int(verdict["exit_status"])
     if verdict["action"] == "run":
         recording = Recording(client)
-        status = _execute(command, name, recording.add)
+        with spool.given_back():
+            status = _execute(command, name, recording.add)
         if status < 0:
             # It was cut off midway. Its end stays unknown, so a person is asked before it runs again.
             note(f"sayso: step {name} was killed by signal {-status}")
@@ -156,7 +161,7 @@ def _in_a_run(
 
 
 def _begin(
-    client: Client, start: dict[str, Any], approval: AskJson | None, files: list[str] | None
+    client: Client, start: dict[str, Any], approval: AskJson | None, files: list[str] | None, spool: Spool
 ) -> dict[str, Any]:
     path = f"/v1/runs/{client.run_id}/steps/begin"
     # A step that is done needs its files no longer, and may well have removed them.
@@ -164,6 +169,8 @@ def _begin(
     verdict: dict[str, Any] = client.call("POST", path, start | as_it_stands)
     if approval and verdict["action"] == "new":
         verdict = client.call("POST", path, start | {"approval": approval | attach_files(client, files)})
+    if verdict["action"] == "held":
+        spool.start()
     return verdict
 
 

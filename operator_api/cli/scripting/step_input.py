@@ -22,6 +22,15 @@ def wait_until_it_flows() -> None:
             return
 
 
+def is_own_pipe() -> bool:
+    """Whether the pipe is for this step alone, so that nobody will miss what it reads ahead."""
+    try:
+        is_unnamed = os.readlink("/proc/self/fd/0").startswith("pipe:")  # noqa: PTH115  # pathlib is slow to load
+        return is_unnamed and not _parent_has(os.fstat(0))
+    except OSError:
+        return False
+
+
 def _parent_has(pipe: os.stat_result) -> bool:
     try:
         with os.scandir(f"/proc/{os.getppid()}/fd") as files:

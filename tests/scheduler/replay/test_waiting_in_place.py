@@ -98,6 +98,82 @@ async def test_a_step_of_another_branch_is_held_until_the_no_is_heard(tree):
     assert not (tree.path / "ran").exists()
 
 
+async def test_another_branchs_no_refuses_a_held_step_that_has_no_yes_of_its_own(tree):
+    step = "touch heard; sayso step $x -- true; echo $x:$? >> trace"
+    branch = f"(sayso ask --approval --wait $x && {{ {step}; }}) &"
+    await start(tree, f"for x in a b; do {branch} done; wait", "[scheduler]\nstrict = true")
+    await until(lambda: len(tree.asks("pending")) == 2, "both asks")
+    asks = {ask.title: ask for ask in tree.asks()}
+    tree.respond(asks["b"], decision="approve")
+    await until((tree.path / "heard").exists, "the yes to be heard")
+    tree.respond(asks["a"], decision="reject")
+    await ends_with(tree, ["b:1"])
+
+
+@pytest.mark.parametrize("decisions", [("approve", "reject"), ("reject", "approve")])
+async def test_a_step_with_its_own_yes_runs_whatever_another_branch_hears(tree, decisions):
+    branch = 'sayso step $x --approve --wait --title $x -- sh -c "echo $x >> trace" &'
+    await start(tree, f"for x in a b; do {branch} done; wait", "[scheduler]\nstrict = true")
+    titles = {}
+    for decision in decisions:
+        await until(lambda: tree.asks("pending"), "an ask")
+        (ask,) = tree.asks("pending")
+        tree.respond(ask, decision=decision)
+        titles[decision] = ask.title
+    await ends_with(tree, [titles["approve"]])
+
+
+async def test_a_step_that_pipes_into_a_waiting_one_can_finish(tree):
+    await start(tree, "sayso step dump -- seq 200000 | sayso step load --approve --wait -- cat > trace")
+    await tree.run_is("waiting_answer")
+    await decide(tree)
+    await ends_with(tree, [str(n + 1) for n in range(200000)])
+
+
+async def test_so_can_one_that_pipes_into_a_step_held_for_another_branch(tree):
+    dump = f"sayso step dump -- sh -c 'touch begun; {GATE}; seq 200000'"
+    other = "until [ -e begun ]; do sleep 0.02; done; sayso ask --wait Now?"
+    await start(tree, f"{dump} | sayso step load -- wc -l > trace & {other}; wait")
+    await until(lambda: tree.asks("pending"), "the ask")
+    (tree.path / "go").touch()
+    await tree.run_is("waiting_answer")
+    await answer(tree, "now")
+    await ends_with(tree, ["200000"])
+
+
+async def test_endless_input_is_taken_in_up_to_a_limit_and_none_is_lost(tree):
+    endless = "{ seq 100000; touch taken; seq 100001 400000; touch too-much; yes; }"
+    script = f"{endless} | sayso step load --approve --wait -- head -n 400001 > trace"
+    await start(tree, script, "[limits]\nstep_output_mib = 1")
+    await until((tree.path / "taken").exists, "the input to be taken in")
+    await tree.pending_ask()
+    assert not (tree.path / "too-much").exists()
+    await decide(tree)
+    await ends_with(tree, [*(str(n + 1) for n in range(400000)), "y"])
+
+
+async def test_input_that_stays_open_holds_up_neither_the_step_nor_its_writer(tree):
+    (tree.path / "log").write_text("ready\n")
+    await start(tree, "tail -f log | sayso step load --approve --wait -- head -n 1 > trace")
+    await decide(tree)
+    await ends_with(tree, ["ready"])
+
+
+async def test_input_that_finds_no_room_on_disk_stays_in_the_pipe(tree):
+    load = "(ulimit -f 100; exec sayso step load --approve --wait -- wc -l)"
+    await start(tree, f"seq 200000 | {load} > trace")
+    await decide(tree)
+    await ends_with(tree, ["200000"])
+
+
+async def test_the_input_of_a_loop_is_left_to_the_loop(tree):
+    step = 'sayso step $x --approve --wait -- sh -c "echo $x >> trace"'
+    await start(tree, f"seq 2 | while read x; do {step}; done")
+    await decide(tree)
+    await decide(tree)
+    await ends_with(tree, ["1", "2"])
+
+
 async def test_a_changed_file_needs_a_new_yes(tree):
     (tree.path / "plan").write_text("one")
     await start(tree, "sayso step apply --approve --wait --attach plan -- sh -c 'cat plan >> trace'")
