@@ -36,7 +36,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--postgres"):
-        items[:] = [item for item in items if not item.get_closest_marker("one_machine")]
+        with_a_store = (item for item in items if "_store_table" in item.fixturenames)
+        items[:] = [item for item in with_a_store if not item.get_closest_marker("one_machine")]
 
 
 @pytest.fixture(autouse=True)
