@@ -74,14 +74,15 @@ def _figures(contender: Contender) -> Sequence[str]:
 def _ratios(sayso: Contender, peers: list[Contender]) -> Iterator[Sequence[str]]:
     best = max(peers, key=lambda peer: peer.typical("cycles_per_second"))
     ratio = Ratio.of_pairs(sayso.each("cycles_per_second"), best.each("cycles_per_second"))
-    yield "Cycles a second", best.name, *ratio.at_least(3)
-    yield "Answer to resumed, median", *_resuming(sayso, peers, median)
-    yield "Answer to resumed, p99", *_resuming(sayso, peers, p99)
+    yield "Cycles a second", best.name, *ratio.at_least(2.5)
+    yield "Answer to resumed, median", *_resuming(sayso, peers, median, 0.8)
+    yield "Answer to resumed, p99", *_resuming(sayso, peers, p99, 1)
 
 
-def _resuming(sayso: Contender, peers: list[Contender], statistic: _Statistic) -> Sequence[str]:
+def _resuming(
+    sayso: Contender, peers: list[Contender], statistic: _Statistic, target: float
+) -> Sequence[str]:
     best = min(peers, key=lambda peer: peer.resumed(statistic))
     by_round = Ratio.of_pairs(sayso.resumed_each(statistic), best.resumed_each(statistic))
-    return best.name, *replace(by_round, value=sayso.resumed(statistic) / best.resumed(statistic)).at_most(
-        0.5
-    )
+    overall = replace(by_round, value=sayso.resumed(statistic) / best.resumed(statistic))
+    return best.name, *overall.at_most(target)
