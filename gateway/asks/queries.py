@@ -24,8 +24,13 @@ def ask_row(tx: Tx, ask_id: str, requester: str | None = None) -> Row:
     """With `requester`, other people's asks do not exist."""
     row = tx.find(asks, id=canonical(ask_id))
     if row is None or requester not in (None, row.requester):
-        raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids, {UNLESS_PRUNED}")
+        raise no_such_ask(ask_id)
     return row
+
+
+def no_such_ask(ask_id: str) -> NotFound:
+    """Also for a hidden ask, which must look the same."""
+    return NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids, {UNLESS_PRUNED}")
 
 
 def open_without_policy(tx: Tx, directory: Directory) -> dict[str, tuple[int, list[str]]]:

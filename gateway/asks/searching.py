@@ -7,7 +7,7 @@ from gateway.store.searching import has_words
 from gateway.store.tables import asks, decisions
 
 
-def matching(query: AskQuery) -> ColumnElement[bool]:
+def found_by(query: AskQuery) -> ColumnElement[bool]:
     has_the_status = asks.c.status == query.status if query.status else true()
     return and_(has_the_status, *map(_mentions, (query.search or "").split()))
 

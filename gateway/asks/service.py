@@ -204,7 +204,7 @@ class Asks:
     ) -> Page[Ask]:
         is_theirs = asks.c.requester == requester if requester else true()
         return tx.page(
-            asks, query, lambda row: self._view(tx, row), searching.matching(query), is_theirs, *where
+            asks, query, lambda row: self._view(tx, row), searching.found_by(query), is_theirs, *where
         )
 
     def of_run(self, tx: Tx, run_id: str, status: AskStatus | None = None) -> list[Ask]:

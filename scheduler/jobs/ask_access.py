@@ -6,7 +6,7 @@ from gateway.access import roles
 from gateway.access.roles import Resource
 from gateway.asks import waiting
 from gateway.asks.grants import Grant, GrantQuery
-from gateway.asks.queries import deputies
+from gateway.asks.queries import deputies, no_such_ask
 from gateway.asks.service import Asks
 from gateway.config import Config
 from gateway.model.asks import Ask, AskQuery
@@ -14,10 +14,8 @@ from gateway.model.people import Actor
 from gateway.model.votes import Voters
 from gateway.store import Tx
 from gateway.store.tables import asks, decisions, grants
-from gateway.util.errors import UNLESS_PRUNED, NotFound
 from gateway.util.fields import Page
 from gateway.util.ids import canonical
-from gateway.util.text import clip
 from scheduler.jobs.access import operators_of
 from scheduler.jobs.grant_checks import GrantChecks
 from scheduler.state import visibility
@@ -35,7 +33,7 @@ class AskAccess:
     def get(self, tx: Tx, ask_id: str, actor: Actor, requester: str | None = None) -> Ask:
         ask = self._asks.get(tx, ask_id, requester)
         if not (requester or self.sees(tx, actor, ask.id)):
-            raise NotFound(f"no ask {clip(ask_id, 40)!r}; `sayso asks list` shows their ids, {UNLESS_PRUNED}")
+            raise no_such_ask(ask_id)
         return ask
 
     def page(self, tx: Tx, query: AskQuery, actor: Actor, requester: str | None = None) -> Page[Ask]:

@@ -202,3 +202,8 @@ def _about(name: str) -> About:
 
 
 FIELDS = {name: _about(name) for name in Definition.model_fields}
+
+
+def is_for_an_agent(plan: dict[str, Any] | None) -> bool:
+    """Of a run's stored plan. A run that has not started has none."""
+    return bool(plan and not plan["definition"]["command"])

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from gateway.store import Row, Tx
 from gateway.util.secrets import Secrets
 from scheduler.state import entry_words, sessions
+from scheduler.state.definition import is_for_an_agent
 from scheduler.state.sessions import Entry
 
 _ASKING_TOOLS = ("ask", "AskUserQuestion")
@@ -32,9 +33,8 @@ def note_end(tx: Tx, run: Row) -> None:
     """It waits for the worker to let go, so that it follows the last output."""
     if run.token_hash or not run.finished_at or run.status == "verified":
         return
-    is_an_agent = run.plan and not run.plan["definition"]["command"]
     latest = sessions.latest_entries(tx, run.id, ["error"], 1)
-    lines = list(_open_calls(sessions.entries_of_run(tx, run.id))) if is_an_agent else []
+    lines = list(_open_calls(sessions.entries_of_run(tx, run.id))) if is_for_an_agent(run.plan) else []
     if not (run.status == "failed" and latest and (run.reason or "").startswith(latest[0].text)):
         lines.append(f"{run.status}: {run.reason}" if run.reason else run.status)
     for line in lines:

@@ -3,6 +3,7 @@
 from sqlalchemy import bindparam, select
 
 from gateway.store import Row, Tx
+from scheduler.state.definition import is_for_an_agent
 from scheduler.state.models import CallResult, Step
 from scheduler.state.tables import session_entries, steps
 
@@ -12,8 +13,7 @@ _OF_A_RUN = select(*_SHOWN).where(steps.c.run_id == bindparam("run_id")).order_b
 
 def of_run(tx: Tx, run: Row) -> list[Step]:
     rows = tx.rows(_OF_A_RUN, run_id=run.id)
-    is_an_agent = run.plan and not run.plan["definition"]["command"]
-    results = _call_results(tx, run.id) if rows and is_an_agent else {}
+    results = _call_results(tx, run.id) if rows and is_for_an_agent(run.plan) else {}
     live_epoch = run.epoch if run.token_hash and not run.finished_at else None
     return [
         Step(
