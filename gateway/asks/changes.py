@@ -6,7 +6,7 @@ from typing import Any
 from gateway.access.actors import publish
 from gateway.access.audit import SAYSO
 from gateway.asks import obstacles, routing, voting
-from gateway.asks.queries import ask_row, ask_view
+from gateway.asks.queries import ask_row, ask_view, view_of, voters_now
 from gateway.delivery import outbox
 from gateway.model import wording
 from gateway.model.asks import Ask, AskStatus
@@ -14,7 +14,7 @@ from gateway.model.people import Actor, Directory
 from gateway.model.replies import answer
 from gateway.model.responses import Response
 from gateway.store import Tx, blobs, events
-from gateway.store.tables import asks, deliveries
+from gateway.store.tables import asks
 from gateway.util.errors import AlreadyClosed, Conflict
 from gateway.util.ids import new_id
 
@@ -33,14 +33,15 @@ class Changes:
         for file in row.attachments:
             blobs.hold(tx, file["sha256"], row.id)
         row = routing.reschedule(tx, row, self._directory.in_force(row.policy))
-        routing.reach(tx, row, self._directory)
-        events.record(tx, "ask.created", ask := ask_view(tx, row, self._directory))
+        voters = voters_now(tx, row, self._directory)
+        routing.send(tx, row, voters, tried=set(), failed=set())
+        events.record(tx, "ask.created", ask := view_of(row, voters, [], outbox.of_ask(tx, row.id)))
         if ask.away and ask.undelivered:
             events.record(tx, "ask.undelivered", ask)
         if ask.stuck:
             obstacles.note(tx, ask, self._directory)
-        event_added_deliveries = len(tx.find_all(deliveries, ask_id=row.id)) > len(ask.deliveries)
-        return ask_view(tx, row, self._directory) if event_added_deliveries else ask
+        with_notices = outbox.of_ask(tx, row.id)
+        return ask if with_notices == ask.deliveries else view_of(row, voters, [], with_notices)
 
     def changed(self, tx: Tx, before: Ask, event: str) -> Ask:
         ask = ask_view(tx, ask_row(tx, before.id), self._directory)

@@ -74,8 +74,10 @@ def counted_on(tx: Tx, ask_id: str, voters: Voters) -> list[Vote]:
 
 
 def ask_view(tx: Tx, row: Row, directory: Directory) -> Ask:
-    votes, voters = decisions_on(tx, row.id), voters_now(tx, row, directory)
-    deliveries = outbox.of_ask(tx, row.id)
+    return view_of(row, voters_now(tx, row, directory), decisions_on(tx, row.id), outbox.of_ask(tx, row.id))
+
+
+def view_of(row: Row, voters: Voters, votes: list[Decision], deliveries: list[Delivery]) -> Ask:
     copies = showing(deliveries)
     arrived = any(each.status == "sent" for each in copies)
     untried = row.status == "pending" and any(each.status == "pending" and not each.error for each in copies)

@@ -23,7 +23,12 @@ def reach(tx: Tx, row: Row, directory: Directory, again: Collection[str] = ()) -
     tried = {(each.channel, each.address) for each in copies}
     failed = tried - {(each.channel, each.address) for each in copies if each.status != "failed"}
     tried -= {(each.channel, each.address) for each in copies if each.person in again}
-    for route in _routes(tx, row, voters_now(tx, row, directory)):
+    send(tx, row, voters_now(tx, row, directory), tried, failed)
+
+
+def send(tx: Tx, row: Row, voters: Voters, tried: set[tuple[str, str]], failed: set[tuple[str, str]]) -> None:
+    """Places are given by channel and address."""
+    for route in _routes(tx, row, voters):
         to = next((each for each in route if (each.channel, each.address) not in failed), None)
         if to and (to.channel, to.address) not in tried:
             tried.add((to.channel, to.address))

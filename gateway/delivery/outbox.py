@@ -10,7 +10,7 @@ from gateway.delivery import state
 from gateway.model.asks import Delivery
 from gateway.model.connector import Result, Retry, Sent, Undeliverable
 from gateway.model.people import Destination
-from gateway.store import Row, Select, Tx, events
+from gateway.store import Row, Tx, events
 from gateway.store.tables import asks, deliveries
 from gateway.util.backoff import exponential_backoff
 from gateway.util.ids import new_key
@@ -23,7 +23,7 @@ _REQUESTED_WAITS = (1, 86400)
 _MOVED = "moved:"
 _SHOWN_IN_COPIES = ("created", "voted", "extended", "reminded", "commented")
 _PENDING = deliveries.c.status == "pending"
-_LIVE = deliveries.c.status.in_(("pending", "sent"))
+_LIVE = ("pending", "sent")
 _SHOWS_ASK = deliveries.c.purpose == "ask"
 _IS_FILE = deliveries.c.purpose == "file"
 _WHILE_OPEN = ("ask", "file", "link", "progress", "deadline", "reminder", "comment")
@@ -41,7 +41,8 @@ class DestinationQueue(NamedTuple):
 
 
 def queue_ask(tx: Tx, ask_id: str, to: Destination) -> None:
-    if not (tx.row(_copies(ask_id, to).where(_PENDING)) or _has_copy(tx, ask_id, new_place(tx, to))):
+    is_on_its_way = any(copy.status == "pending" for copy in _copies(tx, ask_id, to))
+    if not (is_on_its_way or _has_copy(tx, ask_id, new_place(tx, to))):
         _queue(tx, "ask", to, ask_id=ask_id, link=new_key() if to.person else None)
 
 
@@ -106,8 +107,8 @@ def queue_reminders(tx: Tx, ask_id: str, people: Collection[str], text: str) -> 
 
 def queue_comment(tx: Tx, ask_id: str, to: Destination, text: str) -> None:
     """As a reply to the latest copy there, if there is one."""
-    copy = tx.row(_copies(ask_id, to).where(deliveries.c.status == "sent").order_by(deliveries.c.id.desc()))
-    _queue(tx, "comment", to, ask_id=ask_id, text=text, message=copy.message if copy else None)
+    sent = [copy.message for copy in _copies(tx, ask_id, to) if copy.status == "sent"]
+    _queue(tx, "comment", to, ask_id=ask_id, text=text, message=sent[-1] if sent else None)
 
 
 def follow_up(tx: Tx, purpose: str, copy: Row, **values: Any) -> None:
@@ -216,8 +217,8 @@ def record_attempt(tx: Tx, delivery: Row, result: Result) -> datetime | None:
 
 def fail(tx: Tx, delivery: Row, error: str) -> bool:
     """False if that was known, or no longer matters."""
-    this = deliveries.c.id == delivery.id
-    failed = tx.update(deliveries, this, _LIVE, status="failed", error=error, due_at=None, failed_at=tx.now)
+    this = deliveries.c.id == delivery.id, deliveries.c.status.in_(_LIVE)
+    failed = tx.update(deliveries, *this, status="failed", error=error, due_at=None, failed_at=tx.now)
     if not failed or delivery.failed_at:
         return False
     events.record(tx, "delivery.failed", Delivery(**failed[0]._asdict()))
@@ -235,19 +236,18 @@ def _is_open(tx: Tx, ask_id: str) -> bool:
     return bool(tx.value(select(asks.c.status).where(asks.c.id == ask_id)) == "pending")
 
 
-def _copies(ask_id: str, at: Destination | DestinationQueue) -> Select:
-    return deliveries.select().where(
-        deliveries.c.ask_id == ask_id, _SHOWS_ASK, DestinationQueue(at.channel, at.address).holds()
-    )
+def _copies(tx: Tx, ask_id: str, at: Destination) -> Sequence[Row]:
+    # The channel is compared here, or the database might go through all of that channel's messages.
+    there = tx.find_all(deliveries, ask_id=ask_id, purpose="ask", address=at.address)
+    return [copy for copy in there if copy.channel == at.channel]
 
 
 def _has_copy(tx: Tx, ask_id: str, *places: Destination | None) -> bool:
-    return any(tx.row(_copies(ask_id, at).where(_LIVE)) for at in places if at)
+    return any(copy.status in _LIVE for at in places if at for copy in _copies(tx, ask_id, at))
 
 
 def _sent_copies(tx: Tx, ask_id: str) -> Sequence[Row]:
-    sent = deliveries.select().where(deliveries.c.ask_id == ask_id, _SHOWS_ASK, deliveries.c.status == "sent")
-    return tx.rows(sent.order_by(deliveries.c.id))
+    return tx.find_all(deliveries, ask_id=ask_id, purpose="ask", status="sent")
 
 
 def _queue(tx: Tx, purpose: str, to: Destination, **values: Any) -> None:

@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
-import tenacity
-
 from gateway.store.changes import Changes, wait_for
 from gateway.store.database import Database
 from gateway.store.outside import ReadFirst, Reads
@@ -132,20 +130,12 @@ class Store:
 async def with_retry(attempt: Callable[[], Awaitable[T]], fatal: tuple[type[StoreError], ...] = ()) -> T:
     """Try until the database allows it."""
     reported = None
-
-    def report_once(state: tenacity.RetryCallState) -> None:
-        nonlocal reported
-        if (error := str(state.outcome and state.outcome.exception())) != reported:
-            log.error("%s", reported := error)
-
-    @tenacity.retry(
-        retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, StoreError) and not isinstance(error, fatal)
-        ),
-        wait=tenacity.wait_fixed(_PAUSE_AFTER_FAILURE),
-        before_sleep=report_once,
-    )
-    async def retried() -> T:
-        return await attempt()
-
-    return await retried()
+    while True:
+        try:
+            return await attempt()
+        except fatal:
+            raise
+        except StoreError as error:
+            if str(error) != reported:
+                log.error("%s", reported := str(error))
+        await asyncio.sleep(_PAUSE_AFTER_FAILURE)

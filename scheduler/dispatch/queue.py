@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from gateway.asks.service import Asks
 from gateway.config import Config
@@ -22,6 +22,11 @@ from scheduler.state.tables import attempts, runs
 
 _BRIEFLY = select(runs.c.id, runs.c.job, runs.c.task_id)
 _HELD = _BRIEFLY.add_columns(runs.c.status).where(runs.c.token_hash.is_not(None))
+_DUE = (
+    _BRIEFLY.where(runs.c.due_at <= bindparam("now"))
+    .order_by(runs.c.due_at, runs.c.seq)
+    .limit(bindparam("most"))
+)
 
 
 @dataclass(frozen=True)
@@ -240,7 +245,7 @@ def _take_a_free_wait(tx: Tx, run: Row, reason: str) -> bool:
 
 
 def _due(tx: Tx, most: int) -> Sequence[Row]:
-    return tx.rows(_BRIEFLY.where(runs.c.due_at <= tx.now).order_by(runs.c.due_at, runs.c.seq).limit(most))
+    return tx.rows(_DUE, now=tx.now, most=most)
 
 
 def _latest(run: Row) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class Retries:
         new = self._runs.insert_retry(tx, job, old, retry_id, actor)
         if goes_on:
             handover.give(tx, self._asks, old, new, queries.definition_of(job))
-        retention.drop_replay_data(tx, old.id)
+        retention.drop_replay_data(tx, old)
         return queries.run_view(tx, self._runs.announce(tx, job, new, actor))
 
 

@@ -139,7 +139,7 @@ class Runs:
         if queries.can_be_retried(ended):
             retention.keep_for_a_retry(tx, ended, self._config.secrets)
         elif run.attempts:
-            retention.drop_replay_data(tx, run.id)
+            retention.drop_replay_data(tx, ended)
         retention.drop_overdue(tx)
         self._asks.withdraw(tx, run.id, reason if status == "cancelled" and reason else f"the run {status}")
         self._asks.grants.end_for(tx, run.id, "its run ended")

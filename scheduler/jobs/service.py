@@ -43,6 +43,7 @@ from scheduler.timing.schedule import Schedule
 
 _FIRE_AT_ONCE = 50
 _SCHEDULED = jobs.c.enabled & jobs.c.approved
+_NEXT_DUE = select(func.min(jobs.c.next_run_at).label("due")).where(_SCHEDULED)
 _DEFINING = set(Definition.model_fields)
 _APPROVE = Response(decision="approve")
 
@@ -210,7 +211,7 @@ class Jobs:
         tx.each(batch, lambda job: self._runs.open_scheduled(tx, job))
 
     def next_due(self, tx: Tx) -> datetime | None:
-        due: datetime | None = tx.value(select(func.min(jobs.c.next_run_at)).where(_SCHEDULED))
+        due: datetime | None = tx.rows(_NEXT_DUE)[0].due
         return due
 
     def tidied(self, tx: Tx, fields: dict[str, Any]) -> Definition:

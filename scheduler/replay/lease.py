@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from sqlalchemy import bindparam, select
+
 from gateway.model.asks import Requester
 from gateway.store import Row, Tx
 from gateway.util.errors import Conflict
@@ -12,6 +14,10 @@ from scheduler.state.tables import runs
 
 AT_WORK = ("running", "waiting_answer")
 """The statuses of a run whose lease is current. With the second, its script waits in place."""
+
+_HELD = select(*runs.c["id", "status", "attempts", "token_hash"]).where(
+    runs.c.id == bindparam("run_id"), runs.c.epoch == bindparam("epoch"), runs.c.token_hash.is_not(None)
+)
 
 
 def requester_for(run: Row, quota: Literal["run"] | None = None) -> Requester:
@@ -93,9 +99,8 @@ class Lease:
         return run is not None and run.status in AT_WORK
 
     def held_run(self, tx: Tx) -> Row | None:
-        """It is still held while a cancelled run's last words are being stored."""
-        run = tx.find(runs, id=self.run_id)
-        return run if run and run.epoch == self.epoch and run.token_hash else None
+        """In brief. It is still held while a cancelled run's last words are being stored."""
+        return tx.row(_HELD, run_id=self.run_id, epoch=self.epoch)
 
     def is_held(self, tx: Tx) -> bool:
         return self.held_run(tx) is not None

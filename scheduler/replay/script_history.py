@@ -155,9 +155,7 @@ def divergence(tx: Tx, lease: Lease, shells: Sequence[int]) -> Divergence | None
 
 def caveats(tx: Tx, run_id: str, *, succeeded: bool) -> list[str]:
     """What a reader of the run's outcome must not miss."""
-    ran = tx.rows(
-        select(steps.c.name).where(steps.c.run_id == run_id, steps.c.after_no).order_by(steps.c.seq)
-    )
+    ran = tx.find_all(steps, run_id=run_id, after_no=True)
     refused = tx.find_all(reached_steps, run_id=run_id) if succeeded else ()
     unused = tx.rows(_unused_yeses(), run_id=run_id) if succeeded else ()
     return [

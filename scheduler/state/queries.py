@@ -164,9 +164,9 @@ def run_view(tx: Tx, run: Row) -> Run:
         "usage": Usage(**run._asdict()),
         "history": [
             Attempt(**attempt._asdict() | {"worked": work_time.so_far(tx, attempt)})
-            for attempt in tx.find_all(attempts, run_id=run.id)
+            for attempt in (tx.find_all(attempts, run_id=run.id) if run.attempts else ())
         ],
-        "steps": step_views.of_run(tx, run),
+        "steps": step_views.of_run(tx, run) if run.attempts or run.retry_of else [],
     }
     return Run.model_validate(run._asdict() | derived)
 

@@ -1,6 +1,8 @@
 """Forgetting what a run kept for replay, and whole runs. `pruned_output` clears up after those."""
 
-from sqlalchemy import ColumnElement, select
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, bindparam, select
 
 from gateway.store import Row, Tx, blobs
 from gateway.store.pruning import KEY_SECONDS, drop
@@ -20,13 +22,14 @@ from scheduler.state.tables import (
 _AT_ONCE = 100
 _KEPT_SECONDS = 14 * 86400
 _KEPT_FOR_EACH_JOB = 5
-_KEPT = runs.c.kept_until.is_not(None)
+_KEPT = select(*runs.c["seq", "id", "kept_until"]).where(runs.c.kept_until.is_not(None))
+_OVERDUE = _KEPT.where(runs.c.kept_until <= bindparam("now"))
 
 
 def keep_for_a_retry(tx: Tx, run: Row, secrets: Secrets) -> None:
     """Within bounds, or a job that keeps failing would fill the disk."""
     tx.update_by(runs, {"id": run.id}, kept_until=tx.after(_KEPT_SECONDS))
-    _drop_kept(tx, runs.c.job_seq == run.job_seq, but_latest=_KEPT_FOR_EACH_JOB)
+    _stop_keeping(tx, _kept_of(tx, run.job_seq)[_KEPT_FOR_EACH_JOB:])
     # A secret stays only where a retry needs it: in the output of a step that succeeded, if that is used.
     unneeded = (steps.c.exit_status != 0) | ~steps.c.output_is_used
     for step in tx.rows(select(steps.c.seq, steps.c.output).where(steps.c.run_id == run.id, unneeded)):
@@ -36,20 +39,21 @@ def keep_for_a_retry(tx: Tx, run: Row, secrets: Secrets) -> None:
 
 
 def drop_overdue(tx: Tx) -> None:
-    _drop_kept(tx, runs.c.kept_until <= tx.now)
+    _stop_keeping(tx, tx.rows(_OVERDUE, now=tx.now))
 
 
 def drop_kept_of(tx: Tx, job: Row) -> None:
-    _drop_kept(tx, runs.c.job_seq == job.seq)
+    _stop_keeping(tx, _kept_of(tx, job.seq))
 
 
-def drop_replay_data(tx: Tx, run_id: str) -> None:
+def drop_replay_data(tx: Tx, run: Row) -> None:
     """Steps' output is exact, so it may be large and may hold secrets."""
-    tx.update_by(steps, {"run_id": run_id}, output=None, output_sha256=None)
-    tx.update(runs, runs.c.id == run_id, _KEPT, kept_until=None)
-    blobs.release(tx, run_id)
+    tx.update_by(steps, {"run_id": run.id}, output=None, output_sha256=None)
+    if run.kept_until:
+        tx.update_by(runs, {"id": run.id}, kept_until=None)
+    blobs.release(tx, run.id)
     for table in (heard_asks, reached_steps):
-        tx.delete_by(table, run_id=run_id)
+        tx.delete_by(table, run_id=run.id)
 
 
 def prune(tx: Tx, latest: Row, keep: int) -> None:
@@ -92,8 +96,11 @@ def holder_of_the_session(tx: Tx, job_seq: int) -> str | None:
     return found
 
 
-def _drop_kept(tx: Tx, which: ColumnElement[bool], but_latest: int = 0) -> None:
-    # Sorted here, so that the database uses the small index of kept runs.
-    kept = sorted(tx.rows(select(runs.c.seq, runs.c.id).where(_KEPT, which)), reverse=True)
-    for run in kept[but_latest:]:
-        drop_replay_data(tx, run.id)
+def _kept_of(tx: Tx, job_seq: int) -> list[Row]:
+    """Newest first. Sorted here, so that the database uses the small index of kept runs."""
+    return sorted(tx.rows(_KEPT.where(runs.c.job_seq == job_seq)), reverse=True)
+
+
+def _stop_keeping(tx: Tx, kept: Sequence[Row]) -> None:
+    for run in kept:
+        drop_replay_data(tx, run)

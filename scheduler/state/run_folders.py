@@ -10,7 +10,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from gateway.config import Config
 from gateway.store import Store, Tx
@@ -18,6 +18,12 @@ from gateway.util.ids import new_id
 from scheduler.state.tables import runs
 
 _OWN_ID = len(new_id("run"))
+_AT_ONCE = 1000
+_USERS = select(runs.c.id).where(
+    runs.c.finished_at.is_(None) | runs.c.token_hash.is_not(None) | runs.c.kept_until.is_not(None)
+)
+_OWNERS = _USERS.where(runs.c.id.in_(bindparam("ids", expanding=True)))
+_HEIRS = _USERS.where(runs.c.id.between(bindparam("first"), bindparam("last")))
 
 
 def of(config: Config, run_id: str) -> Path:
@@ -49,9 +55,9 @@ async def tidy(config: Config, store: Store, run_id: str) -> None:
 
 async def remove_unused(config: Config, store: Store) -> None:
     folders = list(_root(config).glob("run_*"))
-    in_use = await store.read_with_retry(_in_use) if folders else set()
+    unused = await store.read_with_retry(_unused, [each.stem for each in folders]) if folders else set()
     for folder in folders:
-        if folder.stem not in in_use:
+        if folder.stem in unused:
             await asyncio.to_thread(_remove, folder)
 
 
@@ -71,8 +77,9 @@ def _root(config: Config) -> Path:
     return config.data / "runs"
 
 
-def _in_use(tx: Tx) -> set[str]:
-    unfinished = select(runs.c.id).where(runs.c.finished_at.is_(None))
-    held = select(runs.c.id).where(runs.c.token_hash.is_not(None))
-    kept = select(runs.c.id).where(runs.c.kept_until.is_not(None))
-    return {run.id[:_OWN_ID] for query in (unfinished, held, kept) for run in tx.rows(query)}
+def _unused(tx: Tx, names: list[str]) -> set[str]:
+    """It reads only the runs of these folders, however many others are parked."""
+    unused = set(names)
+    for start in range(0, len(names), _AT_ONCE):
+        unused -= {run.id for run in tx.rows(_OWNERS, ids=names[start : start + _AT_ONCE])}
+    return {name for name in unused if not tx.row(_HEIRS, first=f"{name}r", last=f"{name}s")}

@@ -3,9 +3,7 @@
 A worker reports now and then, and more seldom the longer it has worked. A crash loses only a small share.
 """
 
-from sqlalchemy import ColumnElement
-
-from gateway.store import Row, Tx, matching
+from gateway.store import Row, Tx
 from scheduler.state.tables import attempts
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 3, 60
@@ -20,13 +18,14 @@ def pause_after(seconds: float) -> float:
 def report(tx: Tx, run: Row, seconds: float) -> None:
     """`seconds` count from the start of the lease. While the run waits in place, they do not grow."""
     counting_from = None if run.status == "waiting_answer" else tx.now
-    tx.update(attempts, _latest(run), lease_worked=seconds, lease_reported_at=counting_from)
+    tx.update_by(attempts, _latest(run), lease_worked=seconds, lease_reported_at=counting_from)
 
 
 def settle(tx: Tx, run: Row, seconds: float | None, **values: str) -> None:
     """At the end of a lease. With None, its worker is lost, and the last report stands."""
-    worked = attempts.c.worked + (attempts.c.lease_worked if seconds is None else seconds)
-    tx.update(attempts, _latest(run), worked=worked, lease_worked=0, lease_reported_at=None, **values)
+    (attempt,) = tx.find_all(attempts, **_latest(run))
+    worked = attempt.worked + (attempt.lease_worked if seconds is None else seconds)
+    tx.update_by(attempts, _latest(run), worked=worked, lease_worked=0, lease_reported_at=None, **values)
 
 
 def so_far(tx: Tx, attempt: Row) -> float:
@@ -38,5 +37,5 @@ def so_far(tx: Tx, attempt: Row) -> float:
     return float(attempt.worked + attempt.lease_worked + unreported)
 
 
-def _latest(run: Row) -> ColumnElement[bool]:
-    return matching(attempts, run_id=run.id, number=run.attempts)
+def _latest(run: Row) -> dict[str, object]:
+    return {"run_id": run.id, "number": run.attempts}

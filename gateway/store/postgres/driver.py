@@ -29,6 +29,15 @@ class _WithoutNul(StrDumperUnknown):
         return super().dump(obj.replace("\0", "\ufffd"))
 
 
+class _Cursor(psycopg.Cursor[Any]):
+    @property
+    def description(self) -> Any:
+        """SQLAlchemy reads it after each statement, and needs no more. psycopg's own is slow to make."""
+        if not ((result := self.pgresult) and result.nfields):
+            return None
+        return [((result.fname(each) or b"").decode(), result.ftype(each)) for each in range(result.nfields)]
+
+
 class Server:
     def __init__(self, url: str, lock_timeout: float) -> None:
         """`lock_timeout` is how long a frozen or vanished process may keep a lock."""
@@ -110,7 +119,7 @@ class Server:
             ) from None
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(self.conninfo, autocommit=True)
+        connection = psycopg.connect(self.conninfo, autocommit=True, cursor_factory=_Cursor)
         try:
             self._require_own_sessions(connection)  # first, or our settings would reach other clients
             connection.execute(self._settings)
