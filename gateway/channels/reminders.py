@@ -44,6 +44,6 @@ def up_to_date(
 
 def _has_a_successor(tx: Tx, notice: Row, ask_id: str) -> bool:
     behind = DestinationQueue(notice.channel, notice.address).holds() & (deliveries.c.id > notice.id)
-    alike = (events.c.type == _REMINDED) & (events.c.data["id"].as_string() == ask_id)
+    alike = (events.c.type == _REMINDED) & (events.c.ask_id == ask_id)
     waiting = select(deliveries.c.id).join_from(deliveries, events).where(deliveries.c.status == "pending")
     return bool(tx.value(waiting.where(behind, alike)))

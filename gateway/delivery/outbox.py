@@ -51,7 +51,7 @@ def queue_reply(tx: Tx, to: Destination, text: str, in_reply_to: str | None, ask
 
 
 def queue_notice(tx: Tx, event: Row, to: Destination, line: str | None = None) -> None:
-    ask_id = event.data["id"] if event.type.startswith("ask.") else None
+    ask_id = event.ask_id
     # Whoever has a copy of an ask sees it open, change and close there.
     shown_in_copies = event.type.removeprefix("ask.") in (*_SHOWN_IN_COPIES, event.data.get("status"))
     if ask_id and shown_in_copies and _has_copy(tx, ask_id, to, new_place(tx, to)):

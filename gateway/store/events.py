@@ -1,23 +1,35 @@
 """The append-only record of every transition, written in the same transaction."""
 
+from abc import abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
-from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
+from sqlalchemy import BigInteger, bindparam, cast, func, select
 
 from gateway.store import Row, Select, Store, Tx, event_gaps
 from gateway.store.changes import wait_for
 from gateway.store.event_gaps import Gap
-from gateway.store.tables import events
+from gateway.store.schema import as_json
+from gateway.store.tables import events, events_with_output
 from gateway.util.fields import View
 
 _AT_ONCE = 200
 # A follower that has stalled holds its batch, so a batch ends with the event that takes it past this.
 _BATCH_BYTES = 128 * 1024
+_AFTER = (
+    select(
+        *events.c["id", "type", "timestamp"],
+        func.coalesce(events_with_output.c.data, events.c.data).label("data"),
+    )
+    .outerjoin_from(events, events_with_output)
+    .where(events.c.id > bindparam("after"))
+    .order_by(events.c.id)
+    .limit(bindparam("limit"))
+)
 
 
 class Event(View):
@@ -27,11 +39,23 @@ class Event(View):
     data: dict[str, Any]
 
 
+class WithOutput(View):
+    """The payload of a run. Its events hold its output only until it is pruned."""
+
+    @abstractmethod
+    def without_output(self) -> Self: ...
+
+
 def record(tx: Tx, type: str, data: BaseModel, **more: Any) -> Row:
-    """A payload that has a copy of a run's output names that run as its `output_of`."""
-    stored = data.model_dump(mode="json") | more if more else data
-    output_of = getattr(data, "output_of", None)
-    event = tx.insert(events, type=type, timestamp=tx.now, data=stored, output_of=output_of)
+    """The row that it gives, and passes to `on_event`, has no output."""
+    whole = data.model_dump(mode="json") | more
+    lasting = data.without_output().model_dump(mode="json") | more if isinstance(data, WithOutput) else whole
+    ask_id = whole["id"] if type.startswith("ask.") else None
+    event = tx.insert(
+        events, type=type, timestamp=tx.now, data=lasting, size=len(as_json(whole)), ask_id=ask_id
+    )
+    if lasting != whole:
+        tx.insert(events_with_output, id=event.id, run_id=whole["id"], data=whole)
     tx.topics.update((type, str(event.data.get("id", type))))
     for consequence in tx.on_event:
         consequence(tx, event)
@@ -43,8 +67,7 @@ def get(tx: Tx, event_id: int) -> Event:
 
 
 def after(tx: Tx, event_id: int, limit: int = _AT_ONCE) -> list[Event]:
-    later = events.select().where(events.c.id > event_id).order_by(events.c.id).limit(limit)
-    return [Event(**row._asdict()) for row in tx.rows(later)]
+    return [Event(**row._asdict()) for row in tx.rows(_AFTER, after=event_id, limit=limit)]
 
 
 def latest_id(tx: Tx) -> int:
@@ -98,7 +121,7 @@ def _next_batch() -> Select:
     start = select(cast(bindparam("after"), BigInteger).label("id"), zero.label("size"))
     so_far = start.cte(recursive=True)
     next_id = select(func.min(later.c.id)).where(later.c.id > so_far.c.id).scalar_subquery()
-    with_next = select(events.c.id, so_far.c.size + func.length(cast(events.c.data, Text)))
+    with_next = select(events.c.id, so_far.c.size + events.c.size)
     walk = so_far.union_all(
         with_next.join_from(so_far, events, events.c.id == next_id).where(so_far.c.size < _BATCH_BYTES)
     )

@@ -1,10 +1,22 @@
 """What every layer's tables have in common."""
 
 import json
+import zlib
 from datetime import UTC, datetime
+from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
-from sqlalchemy import BigInteger, DateTime, Dialect, Index, Integer, MetaData, TypeDecorator, text
+from sqlalchemy import (
+    BigInteger,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    TypeDecorator,
+    text,
+)
 
 metadata = MetaData(
     naming_convention={
@@ -35,6 +47,17 @@ class _Instant(TypeDecorator[datetime]):
 
 Instant = _Instant()
 """An aware datetime, stored as UTC."""
+
+
+class CompressedJson(TypeDecorator[Any]):
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> bytes:
+        return zlib.compress(as_json(value).encode(), level=1)  # The quickest, since other writers wait.
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> Any:
+        return value and json.loads(zlib.decompress(value))
 
 
 def partial_index(name: str, column: str, where: str | None = None, *, unique: bool = False) -> Index:

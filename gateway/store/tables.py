@@ -18,7 +18,8 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from gateway.store import TIMER, Instant, Serial, metadata, partial_index
+from gateway.store import TIMER, Instant, Serial, metadata
+from gateway.store.schema import CompressedJson
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -175,11 +176,23 @@ events = Table(
     Column("id", Serial, primary_key=True),
     Column("type", Text, nullable=False),
     Column("timestamp", Instant, nullable=False),
-    Column("data", JSON, nullable=False),
-    # The run whose output it holds, if any.
-    Column("output_of", Text),
-    partial_index("ix_events_output_of", "output_of"),
+    # Each holds a whole ask, run or job, and together they are most of the store.
+    Column("data", CompressedJson, nullable=False),
+    # Of its data as JSON, with any output.
+    Column("size", Integer, nullable=False),
+    Column("ask_id", Text),
     sqlite_autoincrement=True,
+)
+
+# What readers get in place of an event's own data, until its run is pruned. It is a row apart because SQLite
+# frees the room of a row that is deleted, and not of one that shrinks.
+events_with_output = Table(
+    "events_with_output",
+    metadata,
+    Column("id", Serial, ForeignKey("events.id"), primary_key=True, autoincrement=False),
+    Column("run_id", Text, nullable=False),
+    Column("data", CompressedJson, nullable=False),
+    Index("ix_events_with_output_run", "run_id"),
 )
 
 # It refers to no other table, so that it outlasts them. A trigger refuses every UPDATE.

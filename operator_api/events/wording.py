@@ -76,7 +76,6 @@ def for_the_owner(run: dict[str, Any]) -> tuple[str, str] | None:
     if run["status"] == "failed":
         return run["owner"], _WHOLE_NOTICE
     words = program_output(run["reason"] or run["summary"] or "")
-    words = words or program_output(run["output"]).rpartition("\n")[2]
     line = f"{_SIGNS[run['status']]} {run['job']} {run['status']}" + (f": {words}" if words else "")
     return run["owner"], one_line(line, 140)
 

@@ -41,9 +41,9 @@ def _old_asks(tx: Tx, among: Condition, before: datetime) -> list[int]:
     ]
     # A notice names only its event, but links to the ask and its files.
     in_unsent_notices = (
-        select(events.c.data["id"].as_string())
+        select(events.c.ask_id)
         .join_from(deliveries, events)
-        .where(deliveries.c.status == "pending", events.c.type.startswith("ask."))
+        .where(deliveries.c.status == "pending", events.c.ask_id.is_not(None))
     )
     has_no_live_key = asks.c.idempotency_key.is_(None) | (asks.c.closed_at < tx.after(-KEY_SECONDS))
     is_old = asks.c.closed_at < before

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from gateway.store import Tx, event_gaps
 from gateway.store.pruning import Condition, Rule, drop, numbers
-from gateway.store.tables import audit, deliveries, events
+from gateway.store.tables import audit, deliveries, events, events_with_output
 
 
 def _old_events(tx: Tx, among: Condition, before: datetime) -> list[int]:
@@ -20,7 +20,8 @@ def _remove_events(tx: Tx, these: list[int]) -> None:
     notices = tx.update(deliveries, deliveries.c.event_id.in_(these), event_id=None)
     # One that showed an ask is part of that ask's history.
     drop(tx, deliveries, deliveries.c.id.in_([each.id for each in notices if each.ask_id is None]))
-    drop(tx, events, events.c.id.in_(these))
+    for table in (events_with_output, events):
+        drop(tx, table, table.c.id.in_(these))
     event_gaps.note_pruned(tx, max(these))
 
 

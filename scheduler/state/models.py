@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, model_validator
 
+from gateway.store.events import WithOutput
 from gateway.util.errors import Invalid
 from gateway.util.fields import ANY_CASE, SHALLOW, Filled, Input, JsonObject, Name, PageQuery, View
 from scheduler.state.definition import Definition
@@ -15,6 +16,7 @@ from scheduler.timing.schedule import Schedule, ScheduleRequest
 from scheduler.timing.since import parse_since
 
 DEFAULT_QUEUE = "default"
+REMOVED = "[removed when the run was pruned]"
 
 JobStatus = Literal["proposed", "approved", "waiting_approval", "executing", "verified", "failed"]
 RunEnd = Literal["verified", "failed", "skipped", "cancelled"]
@@ -154,7 +156,7 @@ class Predecessor(View):
     result_data: dict[str, JsonValue]
 
 
-class Run(View):
+class Run(WithOutput):
     id: str
     job: str
     status: RunStatus
@@ -185,7 +187,6 @@ class Run(View):
     started_at: datetime | None
     finished_at: datetime | None
 
-    @property
-    def output_of(self) -> str | None:
-        """For its events."""
-        return self.id if self.output or any(attempt.output for attempt in self.history) else None
+    def without_output(self) -> Self:
+        history = [each.model_copy(update={"output": each.output and REMOVED}) for each in self.history]
+        return self.model_copy(update={"output": self.output and REMOVED, "history": history})

@@ -5,16 +5,13 @@ It follows the run's removal, in transactions of its own: there may be much, and
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from sqlalchemy import func, select, true
 
 from gateway.store import Row, Tx
 from gateway.store.pruning import drop
-from gateway.store.tables import deliveries, events
+from gateway.store.tables import deliveries, events_with_output
 from scheduler.state.tables import pruned_runs, session_entries, sessions
-
-REMOVED = "[removed when the run was pruned]"
 
 _TIME_TO_READ = timedelta(seconds=5)
 """For those who follow the log or the events of a run that is pruned as it ends."""
@@ -44,7 +41,7 @@ def free_due(tx: Tx) -> None:
         if not room:
             return
         this = pruned_runs.c.id == run.id
-        if tx.has(events, output_of=run.id):
+        if tx.has(events_with_output, run_id=run.id):
             tx.update(pruned_runs, this, due_at=tx.after(_WAIT_FOR_A_NOTICE))
         else:
             drop(tx, pruned_runs, this)
@@ -61,15 +58,10 @@ def _free_log(tx: Tx, run: Row, most: int) -> int:
 
 
 def _free_events(tx: Tx, run: Row, most: int) -> int:
+    event = events_with_output.c
     unsent = select(deliveries.c.id).where(
-        deliveries.c.event_id == events.c.id, deliveries.c.due_at.is_not(None)
+        deliveries.c.event_id == event.id, deliveries.c.due_at.is_not(None)
     )
-    found = tx.rows(events.select().where(events.c.output_of == run.id, ~unsent.exists()).limit(most))
-    for event in found:
-        data = _without_output(event.data) | {"history": list(map(_without_output, event.data["history"]))}
-        tx.update(events, events.c.id == event.id, data=data, output_of=None)
+    found = tx.rows(select(event.id).where(event.run_id == run.id, ~unsent.exists()).limit(most))
+    drop(tx, events_with_output, event.id.in_([each.id for each in found]))
     return len(found)
-
-
-def _without_output(shown: dict[str, Any]) -> dict[str, Any]:
-    return shown | {"output": shown["output"] and REMOVED}

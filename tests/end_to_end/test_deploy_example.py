@@ -14,6 +14,7 @@ from tests.fakes import slack as workspace
 from tests.fakes.server import bound
 from tests.fakes.telegram import TOKEN
 from tests.support.commands import SAYSO
+from tests.support.stored import places_of
 from tests.support.waiting import until
 from tests.support.worktree import ANA, BEN
 
@@ -91,6 +92,4 @@ async def test_a_version_is_deployed_once_on_a_second_persons_yes(tmp_path, says
         ("smoke", "job deploy", None),
         ("deploy", "token ci", "ben"),
     ]
-    assert not any(
-        KEY.encode() in file.read_bytes() for file in tmp_path.glob(".sayso/**/*") if file.is_file()
-    )
+    assert not places_of(KEY, tmp_path / ".sayso")

@@ -16,6 +16,7 @@ from gateway.util.errors import ConfigError
 from operator_api.app import App, config_from, installed
 from tests.fakes.model import API_KEY, call
 from tests.fakes.server import LoopbackServer
+from tests.support.stored import everything_in
 from tests.support.waiting import until
 
 ANY_NAME = "x"
@@ -191,7 +192,7 @@ async def test_none_reaches_a_log_an_error_a_transcript_or_a_run(sayso, real_tre
         "doctor": doctor.out + doctor.err,
         "the model": json.dumps(model.requests),
         "a run's environment": Path("environment").read_text(),
-        **{file.name: file.read_text("latin-1") for file in Path(".sayso").rglob("*") if file.is_file()},
+        **everything_in(Path(".sayso")),
     }
     assert "[secret]" in seen["the model"] and "[secret]" in seen["the log"]
     assert {place: leaks(text) for place, text in seen.items() if leaks(text)} == {}

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gateway.store import Store
 from gateway.store.postgres.database import Postgres
 from gateway.store.sqlite.database import Sqlite
-from gateway.store.tables import audit, deliveries, events
+from gateway.store.tables import audit, deliveries
 from gateway.util.clock import system_clock
 from operator_api.app import MIGRATIONS
 from tests.support.worktree import START
@@ -38,9 +38,9 @@ def fill(tx):
     ask = {"id": "ask_1", "status": "pending", "title": "Deploy?", "created_at": START.replace(tzinfo=None)}
     tx.connection.execute(asks.insert(), row | ask)
     times = [START + timedelta(seconds=number) for number in range(ASKS)]
-    tx.connection.execute(
-        events.insert(), [{"type": "ask.created", "timestamp": at, "data": ASK} for at in times]
-    )
+    events = sa.Table("events", sa.MetaData(), autoload_with=tx.connection)
+    created = [{"type": "ask.created", "timestamp": at.replace(tzinfo=None), "data": ASK} for at in times]
+    tx.connection.execute(events.insert(), created)
     sent = {
         "purpose": "ask",
         "status": "sent",

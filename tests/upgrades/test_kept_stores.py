@@ -1,12 +1,15 @@
 """Each release's store still opens, and every run that was parked in it goes on."""
 
 import gzip
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from gateway.model.people import OPERATOR
+from gateway.store import Tx, events
+from gateway.store.tables import events_with_output
 from scheduler.state.models import RunUpdate
 from tests.fakes.providers import FakeOpenAi
 from tests.support.postgres import store_table
@@ -204,3 +207,13 @@ async def test_the_audit_holds_what_that_version_exported(kept, cli):
     before = (STORES.parent / "0.1.0-export.jsonl").read_text().splitlines()
     after = cli("audit", "export").out.splitlines()
     assert [line.partition(', "subject": ')[0] + "}" for line in after] == before
+
+
+@on_both_databases(STORES / "0.1.0.sql")
+async def test_every_event_reads_as_it_was_written_and_its_output_can_be_pruned(kept):
+    with closing(sqlite3.connect(":memory:")) as old:
+        old.executescript((STORES / "0.1.0.sql").read_text().replace(WORKTREE, str(kept.path)))
+        written = [(id, json.loads(data)) for id, data in old.execute("SELECT id, data FROM events")]
+    assert [(each.id, each.data) for each in kept.read(events.after, 0, 10_000)] == written
+    with_output = {id for id, data in written if data.get("output")}
+    assert with_output and with_output <= {row.id for row in kept.read(Tx.find_all, events_with_output)}

@@ -5,12 +5,19 @@ from contextlib import aclosing
 
 import pytest
 
-from gateway.store import events, tables
+from gateway.store import events
+from gateway.util.fields import View
+
+
+class Note(View):
+    text: str
 
 
 def record(tree, *sizes):
+    tree.app.store.on_event.clear()  # They know only real events.
+
     def insert(tx, size):
-        return tx.insert(tables.events, type="note", timestamp=tx.now, data={"text": "x" * size}).id
+        return events.record(tx, "note", Note(text="x" * size)).id
 
     return tree.write(lambda tx: [insert(tx, size) for size in sizes])
 

@@ -8,6 +8,7 @@ from openapi_spec_validator import validate
 
 from gateway.access import tokens
 from operator_api.http.server import ROUTES
+from tests.support.stored import places_of
 from tests.support.waiting import until
 from tests.support.worktree import ONLY_ANA
 
@@ -80,7 +81,7 @@ async def test_every_route_but_health_needs_a_token_and_its_scope(api, tree):
 
 
 async def test_a_token_is_stored_hashed_and_can_be_revoked(api, tree):
-    assert not any(api.token.encode() in file.read_bytes() for file in tree.app.config.data.glob("sayso.db*"))
+    assert not places_of(api.token, tree.app.config.data)
     tree.write(tokens.revoke, "admin-ana")
     await api("GET", "/v1/asks", expect=401)
 

@@ -103,15 +103,15 @@ async def test_keep_runs_frees_the_output_wherever_it_is_held_once_its_notice_ha
     tree.configure(KEEP_ONE, TELEGRAM, NOTIFY)
     tree.add_job(schedule=MANUAL)
     first = run(tree, "precious\ndone")
-    assert tables_with(tree, "precious") == {"runs", "attempts", "session_entries", "events"}
+    assert tables_with(tree, "precious") == {"runs", "attempts", "session_entries", "events_with_output"}
     run(tree, "later")
     await after(tree, 1)
-    assert tables_with(tree, "precious") == {"events"}
+    assert tables_with(tree, "precious") == {"events_with_output"}
     send_all(tree)
     await after(tree, 1)
     assert not tables_with(tree, "precious")
     ends = [each.data for each in tree.read(events.after, 0) if each.type == "run.verified"]
-    assert [each["output"] for each in ends] == [pruned_output.REMOVED, "later"]
+    assert [each["output"] for each in ends] == ["[removed when the run was pruned]", "later"]
     assert (ends[0]["id"], ends[0]["summary"]) == (first, "done")
     assert "pruned_runs" not in rows_left(tree)
 

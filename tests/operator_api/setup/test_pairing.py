@@ -12,6 +12,7 @@ from gateway.util.ids import new_key
 from operator_api.app import read_config
 from operator_api.setup.accounts import write_account
 from tests.fakes.telegram import TOKEN
+from tests.support.stored import places_of
 from tests.support.waiting import until
 from tests.support.worktree import ANA, STRANGER, telegram_table
 
@@ -51,7 +52,7 @@ async def test_a_new_person_is_written_down_is_sent_what_waits_and_can_decide_at
     assert (await tree.closed(ask)).decisions[0].person == "cat"
     assert "paired as" in next(each.text for each in telegram.messages if each.chat == CAT)
     assert (account_of(tree, "cat"), "# Ours." in tree.config_path.read_text()) == (str(CAT), True)
-    assert not any(code.encode() in file.read_bytes() for file in tree.path.glob(".sayso/sayso.db*"))
+    assert not places_of(code, tree.path / ".sayso")
 
 
 async def test_a_link_works_once_in_time_and_until_a_newer_one_is_made(tree, telegram, invite):

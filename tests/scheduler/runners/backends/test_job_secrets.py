@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fakes.streaming import use
+from tests.support.stored import places_of
 
 pytestmark = pytest.mark.agent_programs
 
@@ -26,5 +27,4 @@ async def test_its_commands_get_a_secret_and_the_store_does_not(tree, claude, co
     await tree.start()
     assert (await tree.run_is("verified")).output == "Used [secret]."
     assert tree.lines("got") == [VALUE]
-    files = [file for file in tree.app.config.data.rglob("*") if file.is_file()]
-    assert files and not [file for file in files if VALUE.encode() in file.read_bytes()]
+    assert not places_of(VALUE, tree.app.config.data)
