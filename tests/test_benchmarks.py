@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks import retention
 from benchmarks.engines import sayso
 from benchmarks.engines.driver import Unsound, drive
 
@@ -22,3 +23,8 @@ async def test_cycles_complete_and_only_those_count(tmp_path):
             await drive(replace(engine, cycle=pretend), tmp_path, seconds=0, answers=0, at_once=1)
         with pytest.raises(Unsound, match="not flushed"):
             await drive(replace(engine, synchronous=1), tmp_path, seconds=0, answers=0)
+
+
+@pytest.mark.thorough
+async def test_a_pruned_run_leaves_at_most_4_kb(tmp_path):
+    assert 0 < await retention.bytes_left_by_a_run(tmp_path / "site", "[scheduler]\nkeep_runs = 1", 3) <= 4096
