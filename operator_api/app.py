@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -23,7 +24,6 @@ from gateway.store.sqlite.backup import holds_data
 from gateway.store.sqlite.database import Sqlite
 from gateway.util.clock import Clock, system_clock
 from gateway.util.errors import ConfigError, Conflict
-from operator_api.chat import commands as chat_commands
 from operator_api.events.audience import Audience
 from operator_api.events.audit import record_event
 from operator_api.events.outcomes import outcome_of
@@ -31,21 +31,21 @@ from operator_api.events.tally import EventTally
 from operator_api.events.types import EVENT_TYPES, job_of, personal_line
 from operator_api.limits.failed_sign_ins import FailedSignIns
 from operator_api.limits.slots import Slots
-from scheduler.dispatch.queue import RunQueue
 from scheduler.jobs.ask_access import AskAccess
 from scheduler.jobs.ask_back import AskBack
 from scheduler.jobs.progress import Progress
 from scheduler.jobs.runs import Runs
 from scheduler.jobs.scheduled_messages import ScheduledMessages
-from scheduler.jobs.script_steps import ScriptSteps
 from scheduler.jobs.service import Jobs
 from scheduler.jobs.waiting_in_place import WaitingInPlace
 from scheduler.replay.ledger import Ledger
-from scheduler.replay.recorder import Recorder
-from scheduler.replay.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from operator_api.cluster import Cluster
+    from scheduler.dispatch.queue import RunQueue
+    from scheduler.jobs.script_steps import ScriptSteps
+    from scheduler.replay.recorder import Recorder
+    from scheduler.replay.stopwatch import Stopwatch
 
 MIGRATIONS = (
     gateway.store.tables.MIGRATIONS,
@@ -129,11 +129,9 @@ class App:
         self.waits = Slots(config.limits, "open_waits_per_token", "waits and streams")
         self.live_pages = Slots(config.limits, "open_inbox_pages", "live pages")
         self.failed_sign_ins = FailedSignIns(config.limits, clock)
-        self.commands = Commands(lambda: [each.to for each in self.config.subscriptions])
         self.runs = Runs(config, self.asks)
         self.jobs = Jobs(config, self.asks, self.runs)
         self.absences = Absences(config)
-        chat_commands.register(self.commands, config, self.jobs, self.ask_access, self.absences)
         self.ask_back = AskBack(config, self.store, self.asks)
         self.progress = Progress(self.runs, config.secrets, self.jobs.access)
         self.scheduled_messages = ScheduledMessages(config, self.asks)
@@ -141,8 +139,29 @@ class App:
         self.recorders: dict[str, Recorder] = {}
         self.stopwatches: dict[str, Stopwatch] = {}
         self.in_place = WaitingInPlace(config, self.asks, self.ledger)
-        self.steps = ScriptSteps(config, self.asks, self.ledger, self.runs)
-        self.queue = RunQueue(config, self.asks, self.runs, self.ledger)
+
+    # Only what serves or executes runs needs these, so other commands do not load them.
+    # A part that listens to the store or to asks belongs in `__init__`, or it would miss writes.
+
+    @cached_property
+    def commands(self) -> Commands:
+        from operator_api.chat.commands import register
+
+        commands = Commands(lambda: [each.to for each in self.config.subscriptions])
+        register(commands, self.config, self.jobs, self.ask_access, self.absences)
+        return commands
+
+    @cached_property
+    def steps(self) -> "ScriptSteps":
+        from scheduler.jobs.script_steps import ScriptSteps
+
+        return ScriptSteps(self.config, self.asks, self.ledger, self.runs)
+
+    @cached_property
+    def queue(self) -> "RunQueue":
+        from scheduler.dispatch.queue import RunQueue
+
+        return RunQueue(self.config, self.asks, self.runs, self.ledger)
 
     def adopt(self, directory: Directory, subscriptions: tuple[Subscription, ...]) -> None:
         """Change who is asked and told. Call it inside a write, so that no decision meets half of each."""

@@ -23,7 +23,6 @@ from operator_api.cli.common import paging
 from operator_api.cli.common.options import refuse_with_a_server
 from operator_api.cli.common.output import note
 from operator_api.runtime import config_changes, leadership
-from scheduler.dispatch.queue import RunFilter
 
 T = TypeVar("T")
 Q = TypeVar("Q", bound=PageQuery)
@@ -74,6 +73,7 @@ def refuse_inside_a_run() -> None:
 def end_leftovers(app: App, run_id: str) -> None:
     """A live daemon ends a cancelled run's processes. If it was killed, that falls to us."""
     from scheduler.dispatch.dispatcher import recover  # It loads every runner, which few commands need.
+    from scheduler.dispatch.queue import RunFilter
 
     if app.cluster:
         return  # Its workers see to that.
