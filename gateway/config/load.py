@@ -92,7 +92,8 @@ def _build(
 ) -> Config:
     worktree = path.parent if path else Path.cwd()
     variables = Variables(environment, worktree)
-    model = _file_model(**installed.channels)
+    unused = [name for name in installed.channels if name not in document]
+    model = _file_model(*unused, **installed.channels)
     try:
         sections = model.model_validate(variables.expand(document), context={"worktree": worktree})
     except ValidationError as error:
@@ -147,12 +148,16 @@ def _build(
 
 
 @cache
-def _file_model(**channels: Channel) -> type[Sections]:
-    """Each installed connector adds a table of its own, and a key to every person."""
+def _file_model(*unused: str, **channels: Channel) -> type[Sections]:
+    """Each installed connector adds a table of its own, and a key to every person.
+
+    A table that is `unused` keeps only its name, which spares building the connector's models.
+    """
     accounts: dict[str, Any] = {
         name: (channel.account | None, None) for name, channel in channels.items() if channel.account
     }
     tables: dict[str, Any] = {name: (channel.settings | None, None) for name, channel in channels.items()}
+    tables |= dict.fromkeys(unused, (None, None))
     person = create_model("Person", __base__=PersonSettings, **accounts)
     tables["people"] = (GenericAlias(dict, (Name, person)), {})
     return create_model("ConfigFile", __base__=Sections, **tables)
