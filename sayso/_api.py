@@ -7,11 +7,13 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from sayso._errors import Error, Refused, Unreachable
-from sayso._transport import Reply, Sink, exchange
+
+if TYPE_CHECKING:
+    from sayso._transport import Reply, Sink
 
 Json = dict[str, Any]
 
@@ -40,6 +42,9 @@ class Api:
 
     def __init__(self, url: str | None = None, scope: str = "ask", *, token: str | None = None) -> None:
         """`url` and `token` replace the environment's. `scope` is what to suggest if there is no token."""
+        from sayso._transport import exchange  # Commands that work on the store need no HTTP library.
+
+        self._exchange = exchange
         self.run_id = os.environ.get("SAYSO_RUN_ID") if token is None else None
         self._url = (url or os.environ.get("SAYSO_URL", "")).strip().rstrip("/")
         self._token = (os.environ.get("SAYSO_TOKEN", "") if token is None else token).strip()
@@ -61,7 +66,8 @@ class Api:
         """Raises Refused, or Unreachable if it may be worth trying again."""
         content = b"" if body is None else json.dumps(body).encode()
         headers = {"Content-Type": "application/json", **headers, **self._authorization}
-        return self._json(self._reply(lambda: exchange(method, self._url + path, headers, content, timeout)))
+        reply = self._reply(lambda: self._exchange(method, self._url + path, headers, content, timeout))
+        return self._json(reply)
 
     def upload(self, file: IO[bytes]) -> str:
         """The SHA-256 of what the server received."""
@@ -72,12 +78,14 @@ class Api:
                 "Content-Length": str(file.seek(0, os.SEEK_END)),
             }
             file.seek(0)
-            return exchange("POST", f"{self._url}/v1/files", about | self._authorization, file)
+            return self._exchange("POST", f"{self._url}/v1/files", about | self._authorization, file)
 
         return str(self._json(self._reply(send))["sha256"])
 
     def download(self, path: str, sink: Sink) -> None:
-        reply = self._reply(lambda: exchange("GET", self._url + path, self._authorization, None, sink=sink))
+        reply = self._reply(
+            lambda: self._exchange("GET", self._url + path, self._authorization, None, sink=sink)
+        )
         if reply.body:  # A proxy has sent it on without its length.
             sink(reply.body)
 

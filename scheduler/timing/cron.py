@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from croniter import CroniterBadDateError, croniter
-
 from scheduler.timing.moments import instants_showing
 
 _ALIASES = {
@@ -116,6 +114,8 @@ class Cron:
         raise ValueError("the schedule does not fire within 50 years of that time")
 
     def _local_times(self, start: datetime) -> Iterator[datetime]:
+        from croniter import CroniterBadDateError, croniter  # Most commands only check an expression.
+
         calendar = croniter(self._lists, start, day_or=False, max_years_between_matches=50)
         try:
             while (local := calendar.get_next(datetime)).year < start.year + 50:

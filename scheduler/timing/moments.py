@@ -5,8 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from dateutil import parser
-
 from gateway.util.durations import parse_duration
 from gateway.util.errors import Invalid
 
@@ -65,6 +63,8 @@ def _is_a_range(text: str) -> bool:
 
 
 def _written_date(text: str) -> datetime:
+    from dateutil import parser  # Every command loads this module, and few read a date.
+
     if _is_a_range(text.upper()):
         raise Invalid(
             f"{text!r} looks like a range of times; give one time. "

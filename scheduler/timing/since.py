@@ -5,9 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from dateutil import parser
-from dateutil.relativedelta import relativedelta
-
 from gateway.util.durations import parse_duration
 from gateway.util.errors import Invalid
 from gateway.util.text import clip
@@ -51,6 +48,9 @@ def _parse(typed: str, zone: ZoneInfo, now: datetime) -> datetime:
 
 def _latest(text: str, now: datetime) -> datetime | None:
     """For what comes round again: the last time that it did."""
+    from dateutil import parser  # Every command loads this module, and few read a date.
+    from dateutil.relativedelta import relativedelta
+
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     day, _, time = text.partition(" ")
     weekday = parser.parserinfo().weekday(day)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from pydantic_core import to_jsonable_python
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -91,6 +90,8 @@ def _cell(value: object) -> Text:
 
 
 def _print(renderable: Table | Text) -> None:
+    from rich.console import Console  # Most commands that change something print only a line.
+
     # In a pipe, lines stay whole so that grep and awk can use them.
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as captured:

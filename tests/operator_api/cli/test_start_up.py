@@ -9,9 +9,20 @@ import typer
 from operator_api.cli import tree as commands
 
 SLOW_ANYWHERE = {"aiohttp", "alembic", "httpx", "jinja2", "jsonschema", "psycopg", "pydantic_ai", "tomlkit"}
-ONLY_FOR_RUNS = {"scheduler.dispatch.worker", "scheduler.process.shell", "scheduler.sandbox"}
-NOT_FOR_LISTS = {*SLOW_ANYWHERE, *ONLY_FOR_RUNS, "sqlalchemy.dialects.postgresql", "typer.rich_utils"}
-NOT_FOR_HELP = {*SLOW_ANYWHERE, "connectors", "scheduler", "sqlalchemy"}
+ONLY_FOR_RUNS = {"psutil", "scheduler.dispatch", "scheduler.process", "scheduler.sandbox"}
+ONLY_FOR_SERVING = {"operator_api.chat", "scheduler.jobs.script_steps", "scheduler.replay.recorder"}
+ONLY_FOR_DATES = {"croniter", "dateutil"}
+ONLY_FOR_OTHER_STORES = {"http.client", "sqlalchemy.dialects.postgresql"}
+NOT_FOR_LISTS = {
+    *SLOW_ANYWHERE,
+    *ONLY_FOR_RUNS,
+    *ONLY_FOR_SERVING,
+    *ONLY_FOR_DATES,
+    *ONLY_FOR_OTHER_STORES,
+    "typer.rich_utils",
+}
+NOT_FOR_CHANGES = {*NOT_FOR_LISTS, "rich.console"}
+NOT_FOR_HELP = {*SLOW_ANYWHERE, "connectors", "http.client", "scheduler", "sqlalchemy"}
 
 _SAYING_WHAT_IS_LOADED = """
 import sys
@@ -30,10 +41,11 @@ finally:
         ("--help", NOT_FOR_HELP),
         ("--version", NOT_FOR_HELP),
         *((f"{group} list", NOT_FOR_LISTS) for group in ("jobs", "runs", "asks")),
+        ("jobs disable nightly", NOT_FOR_CHANGES),
     ],
 )
 def test_what_a_command_does_not_use_is_not_loaded(tree, words, unused):
-    tree.add_job(command="true")
+    tree.add_job("nightly", command="true", schedule={"cron": "0 2 * * *"})
     command = [sys.executable, "-c", _SAYING_WHAT_IS_LOADED, *words.split()]
     loaded = set(
         subprocess.run(command, cwd=tree.path, capture_output=True, text=True, check=True).stderr.split()
