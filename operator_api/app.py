@@ -85,13 +85,26 @@ def sqlite_folder(given: Path | None) -> Path:
     return folder
 
 
+def store_left_behind(worktree: Path, data: Path) -> Path | None:
+    """The default data folder, if it holds a store though `dir` names another."""
+    old = worktree / DEFAULT_DATA
+    return old if holds_data(old) and not (holds_data(data) and old.samefile(data)) else None
+
+
 def refuse_store_left_behind(worktree: Path, data: Path) -> None:
-    """Starting empty would look as if every job and parked run had been lost."""
-    if holds_data(old := worktree / DEFAULT_DATA) and not holds_data(data):
+    """Starting empty would look as if all had been lost, and starting on an abandoned store repeats work."""
+    if not (old := store_left_behind(worktree, data)):
+        return
+    if holds_data(data):
         raise ConfigError(
-            f"`dir` under [store] names {data}, but the store is still in {old}. Stop Sayso and move all "
-            f"that is in it there, or remove `dir`. To start empty, rename {old}"
+            f"there are two stores: one in {data}, which `dir` under [store] names, and one in {old}. The "
+            f"wrong one could repeat finished work. Stop Sayso. If the first was used last, move {old} away; "
+            f"if the second was, move {data} away and put {old} in its place"
         )
+    raise ConfigError(
+        f"`dir` under [store] names {data}, but the store is still in {old}. Stop Sayso and move all "
+        f"that is in it there, or remove `dir`. To start empty, rename {old}"
+    )
 
 
 def _open_sqlite(config: Config) -> Sqlite:

@@ -11,6 +11,7 @@ from gateway.store import migrating
 from gateway.store.sqlite import driver
 from gateway.store.sqlite.database import Sqlite
 from gateway.util.errors import StoreError
+from gateway.util.locks import file_lock
 from operator_api.app import MIGRATIONS
 from tests.upgrades.surroundings import STORES, load_into_sqlite, migrations_up_to
 
@@ -81,10 +82,24 @@ def test_other_backups_leave_it_out_and_it_restores_from_where_it_lies(data, cli
     assert cli("backup", "later.db", "--json")["files"] == 1
     cli("jobs", "remove", "approval")
 
-    cli("restore", "--force", str(data / KEPT))
+    kept = (data / KEPT).read_bytes()
 
+    said = cli("restore", "--force", str(data / KEPT))
+
+    assert ("is dated" in said.out, "its latest event is from" in said.out) == (True, True)
+    assert "To go back to an earlier Sayso" in said.err
     assert [each["name"] for each in cli("jobs", "list", "--json")] == [each["name"] for each in jobs]
     assert (data / "jobs/report.md").read_text() == "Write the report."
+    assert not cli("restore", "--force", "later.db", "--json")["upgraded"]
+    assert (data / KEPT).read_bytes() == kept
+
+
+def test_nothing_is_upgraded_under_a_daemon_or_a_foreground_run(data, cli):
+    before = content(data / "sayso.db")
+    for lock, command in {"daemon.lock": ("serve",), "run_1.lock": ("jobs", "list")}.items():
+        with file_lock(data / lock):
+            assert "an earlier Sayso is still running" in cli(*command, expect=1).err
+    assert (content(data / "sayso.db"), copies(data)) == (before, [])
 
 
 @pytest.mark.parametrize("full", [f"{KEPT}.new", "sayso.db"])
@@ -102,8 +117,7 @@ def test_a_full_disk_is_refused_and_changes_nothing(full, data, cli, monkeypatch
         patch.setattr(driver, "connect", without_room)
         refusal = cli("jobs", "list", expect=1).err
 
-    assert "disk is full" in refusal
-    assert ("Nothing was changed" if full != "sayso.db" else "free space") in refusal
+    assert all(words in refusal for words in ("upgrad", "disk is full", "free space for three times"))
     assert (content(data / "sayso.db"), copies(data)) == (before, [KEPT])
     assert (data / KEPT).read_text() == "of the upgrade before"
     assert cli("jobs", "list", "--json")

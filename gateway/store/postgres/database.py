@@ -4,6 +4,7 @@ Writers take turns on one advisory lock, as they do on SQLite's file. So the sam
 events become visible in the order of their ids.
 """
 
+import logging
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -12,12 +13,14 @@ from typing import NoReturn
 
 import sqlalchemy as sa
 import tenacity
-from psycopg import sql
+from psycopg import errors, sql
 
 from gateway.store import migrating
 from gateway.store.postgres.driver import Server, execute_first, lock_key
-from gateway.store.postgres.locks import Locks
+from gateway.store.postgres.locks import Locks, count_present
 from gateway.util.errors import StoreError
+
+log = logging.getLogger(__name__)
 
 # Nobody waits for a reader, so it may itself wait: for a pager, for one.
 _BEGIN_READING = (
@@ -34,6 +37,7 @@ _COMMIT = sql.SQL(
 _LONGEST_NOTIFICATION = 7900
 _DOUBT_SECONDS = 60
 _QUIET_SECONDS = 5
+_ALREADY_THERE = (errors.DuplicateTable, errors.DuplicateColumn, errors.DuplicateObject)
 
 
 class Postgres:
@@ -119,7 +123,7 @@ class Postgres:
 
     def _ensure_current(self, connection: sa.Connection, migrations: Sequence[Path]) -> None:
         def is_current() -> bool:
-            if not connection.exec_driver_sql("SELECT to_regclass('alembic_version')").scalar():
+            if _is_new(connection):
                 return False
             version = connection.exec_driver_sql("SELECT max(version_num) FROM alembic_version").scalar()
             if not (version and connection.exec_driver_sql("SELECT to_regclass('asks')").scalar()):
@@ -129,6 +133,31 @@ class Postgres:
         if not is_current():
             unhurried = "SET LOCAL idle_in_transaction_session_timeout = '5min'; SET LOCAL lock_timeout = 0"
             connection.exec_driver_sql(_BEGIN_WRITING.replace(";", f"; {unhurried};", 1))
-            if not is_current():  # Another process may have been first.
+            if _is_new(connection):
                 migrating.migrate(connection, migrations)
+            elif not is_current():  # Another process may have been first.
+                self._upgrade(connection, migrations)
             connection.commit()
+
+    def _upgrade(self, connection: sa.Connection, migrations: Sequence[Path]) -> None:
+        if running := count_present(connection):
+            raise StoreError(
+                f"the database {self.name} needs an upgrade, but an earlier Sayso is still running on it "
+                f"(servers and workers: {running}). Nothing was changed. Stop them all, and try again"
+            )
+        try:
+            migrating.migrate(connection, migrations)
+        except sa.exc.ProgrammingError as error:
+            if not isinstance(error.orig, _ALREADY_THERE):
+                raise
+            raise StoreError(
+                f"cannot upgrade the database {self.name}: {error.orig.diag.message_primary}. Nothing was "
+                "changed. `pg_restore --clean` leaves a later release's tables behind; if it was used, drop "
+                "those, or restore that dump into an empty database"
+            ) from None
+        connection.commit()
+        log.warning("Upgraded the database. To go back, restore an earlier dump into an empty database")
+
+
+def _is_new(connection: sa.Connection) -> bool:
+    return not connection.exec_driver_sql("SELECT to_regclass('alembic_version')").scalar()

@@ -13,11 +13,21 @@ from gateway.store.postgres.driver import Server, execute_first, lock_key
 from gateway.store.store import with_retry
 
 _TRY_AGAIN_SECONDS = 0.5
-_IS_HELD = (
-    "SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND granted "
-    "AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
-    "AND (classid::bigint << 32 | objid::bigint) = {key}"
+_HELD = (
+    "FROM pg_locks WHERE locktype = 'advisory' AND granted "
+    "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 )
+_IS_HELD = f"SELECT count(*) > 0 {_HELD} AND (classid::bigint << 32 | objid::bigint) = {{key}}"
+# A queue may have any name, so our keys are told from other programs' by their length of seven bytes.
+_SHARERS = (
+    f"SELECT count(DISTINCT pid) {_HELD} "
+    "AND mode = 'ShareLock' AND objsubid = 1 AND classid::bigint BETWEEN 1 AND (1 << 24) - 1"
+)
+
+
+def count_present(connection: sa.Connection) -> int:
+    """The processes that `share` any lock, as the servers and workers of every release do."""
+    return int(connection.exec_driver_sql(_SHARERS).scalar_one())
 
 
 class Locks:

@@ -3,20 +3,31 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import func, select
 
 from gateway.store.sqlite import archive, driver, snapshot
 from gateway.store.sqlite.database import FILE_NAME
 from gateway.store.sqlite.rescue import RESCUED
-from gateway.store.sqlite.upgrade import upgrade_draft
+from gateway.store.sqlite.upgrade import BEFORE_UPGRADE, upgrade_draft
+from gateway.store.tables import events
 from gateway.store.transaction import Tx
 from gateway.util.clock import system_clock
 from gateway.util.errors import Invalid, NotFound, StoreError
 
 # Programs keep their place in these by number, and would miss a row whose number was used before.
 _FOLLOWED = ("audit", "events")
+
+
+class Restored(NamedTuple):
+    files: int
+    upgraded: bool
+    latest_event_at: datetime | None
 
 
 def back_up(data: Path, target: Path) -> int:
@@ -55,27 +66,34 @@ def go_on_above(tx: Tx, numbers: Mapping[str, int]) -> None:
 
 
 def restore(
-    backup: Path, data: Path, aside: Path, migrations: Sequence[Path], note: Callable[[Tx], None]
-) -> int:
-    """What it replaces moves to `aside`, once the backup has proved sound. Call it when alone.
+    backup: Path, data: Path, asides: Sequence[Path], migrations: Sequence[Path], note: Callable[[Tx], None]
+) -> Restored:
+    """Call it when alone. Once the backup has proved sound, each of `asides` takes the store beside it.
 
     `note` writes to the restored store before that takes its place.
     """
     with driver.draft_in(data, f"cannot restore {backup}") as draft:
         shutil.copyfile(backup, draft)
         entries = _entries_in(draft, backup)
-        upgrade_draft(draft, migrations)
+        upgraded = upgrade_draft(draft, migrations)
         with driver.translate_errors(backup), driver.sole_transaction(draft) as connection:
+            latest_event_at = connection.scalar(select(func.max(events.c.timestamp)))
             note(Tx(connection, system_clock(), ()))
         replaced = {"jobs", *(each.name.parts[0] for each in entries)}
-        for present in list(data.iterdir()):
-            # The rest may be anyone's.
-            if present.name in replaced or snapshot.is_among(present.name, snapshot.DATABASES):
-                aside.mkdir(exist_ok=True)
-                present.rename(aside / present.name)
+        for aside in asides:
+            _move_aside(aside, replaced, backup)
         count = archive.unpack(entries, data)
         draft.rename(data / FILE_NAME)
-    return count
+    return Restored(count, upgraded, latest_event_at)
+
+
+def _move_aside(aside: Path, replaced: Collection[str], backup: Path) -> None:
+    for present in list(aside.parent.iterdir()):
+        is_a_backup = present.name == BEFORE_UPGRADE or present.resolve() == backup.resolve()
+        is_of_the_store = snapshot.is_among(present.name, snapshot.DATABASES) and not is_a_backup
+        if is_of_the_store or present.name in (FILE_NAME, RESCUED, *replaced):  # The rest may be anyone's.
+            aside.mkdir(exist_ok=True)
+            present.rename(aside / present.name)
 
 
 def holds_data(data: Path) -> bool:

@@ -3,17 +3,23 @@
 import logging
 import shlex
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+import sqlalchemy as sa
 
 from gateway.store import migrating
 from gateway.store.sqlite import driver, snapshot
 from gateway.util.errors import StoreError
-from gateway.util.locks import file_lock
+from gateway.util.locks import file_lock, is_held
 
 log = logging.getLogger(__name__)
 
+# Every release leaves a name that starts like the database's out of its backups.
+BEFORE_UPGRADE = "sayso.db.before-upgrade"
+
+_OUR_LOCK = "migrate.lock"
 # Checking reads every page. In a larger file, damage is reported when a query meets it.
 _CHECK_ON_OPEN_BELOW = 64 * 2**20
 
@@ -21,17 +27,43 @@ _CHECK_ON_OPEN_BELOW = 64 * 2**20
 def ensure_current(path: Path, folders: Sequence[Path]) -> None:
     if path.exists() and _is_sound_and_current(path, folders):
         return
-    with file_lock(path.with_name("migrate.lock"), wait=True):
+    with file_lock(path.with_name(_OUR_LOCK), wait=True):
         if not path.exists():
             _create(path, folders)
         elif not _is_sound_and_current(path, folders):
+            _require_nobody_running(path.parent)
             _save_and_migrate(path, folders)
 
 
-def upgrade_draft(path: Path, folders: Sequence[Path]) -> None:
-    """For a file that is itself a copy, and that nobody else has open."""
-    if not _is_sound_and_current(path, folders):
+def upgrade_draft(path: Path, folders: Sequence[Path]) -> bool:
+    """For a file that is itself a copy, and that nobody else has open. Gives whether it had to."""
+    if _is_sound_and_current(path, folders):
+        return False
+    with _needing_room():
         _migrate(path, folders)
+    return True
+
+
+def _require_nobody_running(data: Path) -> None:
+    """A daemon or a foreground run holds a lock here. Ours open the store, and so migrate it, before that."""
+    if held := sorted(lock.name for lock in data.glob("*.lock") if lock.name != _OUR_LOCK and is_held(lock)):
+        raise StoreError(
+            f"the database in {data} needs an upgrade, but an earlier Sayso is still running on it (it holds "
+            f"{', '.join(held)}). Nothing was changed. Stop that daemon or `sayso jobs run`, and try again"
+        )
+
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.OperationalError as error:
+        if not getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise
+        raise StoreError(
+            f"cannot upgrade the database: {error.orig}. Its data is unchanged. Check that the disk has free "
+            "space for three times the data folder, and try again"
+        ) from None
 
 
 def _is_sound_and_current(path: Path, folders: Sequence[Path]) -> bool:
@@ -61,11 +93,11 @@ def _create(path: Path, folders: Sequence[Path]) -> None:
 
 
 def _save_and_migrate(path: Path, folders: Sequence[Path]) -> None:
-    # Every release leaves a name that starts like the database's out of its backups.
-    kept = path.with_name(f"{path.name}.before-upgrade")
+    kept = path.with_name(BEFORE_UPGRADE)
     draft = kept.with_name(f"{kept.name}.new")
     try:
-        with driver.sole_transaction(path) as connection:  # So no write falls between copying and migrating.
+        # In one transaction, so that no write falls between copying and migrating.
+        with _needing_room(), driver.sole_transaction(path) as connection:
             _save(path, draft)
             migrating.migrate(connection, folders)
             draft.replace(kept)
@@ -85,7 +117,8 @@ def _save(path: Path, draft: Path) -> None:
     except (OSError, sqlite3.Error) as error:
         raise StoreError(
             f"cannot save a backup before upgrading the database: {error}. Nothing was changed. "
-            f"Check that {path.parent} has room for a copy of itself, and that this user can read all of it"
+            f"Check that {path.parent} has free space for three times its size, "
+            "and that this user can read all of it"
         ) from None
 
 

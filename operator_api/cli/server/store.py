@@ -47,8 +47,9 @@ def copy(
     refuse_store_left_behind(config.worktree, config.data)
     if not holds_data(config.data):
         raise NotFound(f"there is no SQLite store in {config.data} to copy")
-    with leadership.alone(config.data):
-        counts = _copy(_with_url(config, None), _with_url(config, settings.url))
+    # Opened first, since a store is not upgraded while anyone holds its locks.
+    with App(_with_url(config, None)) as source, leadership.alone(config.data):
+        counts = _copy(source, _with_url(config, settings.url))
     if json:
         output.print_json(counts)
         return
@@ -62,14 +63,14 @@ def _with_url(config: Config, url: SecretStr | None) -> Config:
     return replace(config, store=config.store.model_copy(update={"url": url}))
 
 
-def _copy(old: Config, new: Config) -> dict[str, int]:
-    with App(new) as target, App(old) as source:
+def _copy(source: App, new: Config) -> dict[str, int]:
+    with App(new) as target:
         from gateway.store.postgres import copying  # only now known to be installed
 
         asyncio.run(recover(source.store, source.queue, RunFilter()))
         with source.store.transaction() as reading, target.store.transaction() as writing:
             counts = copying.copy(reading, writing)
             for job in reading.rows(select(jobs.c.name)):
-                if remembered := memory.read(reading, old, job.name):
+                if remembered := memory.read(reading, source.config, job.name):
                     memory.keep(writing, new, job.name, remembered)
     return counts

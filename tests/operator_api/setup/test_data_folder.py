@@ -1,5 +1,6 @@
 """`[store] dir`."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -74,8 +75,22 @@ def test_a_store_that_was_left_behind_is_never_passed_over(real_tree, cli, elsew
         assert f"is still in {OLD.absolute()}" in cli(*command, expect=2).err
     assert "is still in" in cli("doctor", "--json", expect=1).out
     assert not elsewhere.exists()
-    cli("restore", "saved.db")
+    with leadership.alone(OLD):
+        assert "stop it first" in cli("restore", "saved.db", expect=1).err
+    assert f"left in {OLD.absolute()} is now in" in cli("restore", "saved.db").err
     assert len(cli("asks", "list", "--json")) == 1
+
+
+def test_two_stores_are_refused_but_two_names_for_one_are_not(real_tree, cli, elsewhere):
+    real_tree.close()
+    shutil.copytree(OLD, elsewhere)
+    set_dir(elsewhere)
+    for command in (("serve",), ("asks", "list"), ("backup", "x.db")):
+        error = cli(*command, expect=2).err
+        assert all(words in error for words in ("two stores", str(elsewhere), str(OLD.absolute())))
+    shutil.rmtree(OLD)
+    OLD.symlink_to(elsewhere)
+    assert cli("asks", "list", "--json") == []
 
 
 @pytest.mark.thorough
