@@ -55,6 +55,8 @@ async def stop(container):
 
 async def test_a_job_parks_in_one_container_and_resumes_in_the_next(engine, tmp_path):
     init = shlex.split(re.search(r"docker run .* sayso (init .*)", MANUAL)[1])
+    assert MANUAL.count(shlex.join(init)) == 2, "Compose's is the same"
+    assert "--sandbox off" in shlex.join(init), "a terminal would offer one, which engines forbid"
     await ok(ended(await engine.run(*init)))
     container = await serve(engine)
 
