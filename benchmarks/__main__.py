@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import (
+    background,
     cycle,
     history,
     many_asks,
@@ -39,6 +40,7 @@ _MEASURES = {
     "pages": pages.measure,
     "postgres": postgres.measure,
     "retention": retention.measure,
+    "background": background.measure,
     "stalled-readers": stalled_readers.measure,
 }
 _WITH_PEERS = {"cycle", "start-up"}

@@ -1,17 +1,14 @@
 """Removing a table's old rows, a few at a time."""
 
-import asyncio
-import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Table, select
 
 from gateway.store import Store, Tx
 
-T = TypeVar("T")
 Condition = ColumnElement[bool]
 
 KEY_SECONDS = 7 * 86400
@@ -51,15 +48,7 @@ async def apply(store: Store, rule: Rule, before: datetime) -> int:
             rule.remove(tx, still_unneeded)
         return len(still_unneeded)
 
-    return sum([await politely(store, remove, batch) async for batch in _batches(store, rule, before)])
-
-
-async def politely(store: Store, work: Callable[..., T], *args: object) -> T:
-    """Write, then wait for as long as that took: SQLite gives no turn to another process that is waiting."""
-    started = time.monotonic()
-    result = await store.write(work, *args)
-    await asyncio.sleep(time.monotonic() - started)
-    return result
+    return sum([await store.write_and_pause(remove, batch) async for batch in _batches(store, rule, before)])
 
 
 async def _batches(store: Store, rule: Rule, before: datetime) -> AsyncIterator[list[int]]:

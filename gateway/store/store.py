@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -83,6 +84,15 @@ class Store:
                 return await self._writer.submit(lambda tx: tx.given(reads, work, *args, **kwargs))
             except ReadFirst:
                 await reads.fetch()
+
+    async def write_and_pause(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """For one batch of many. Without a pause, SQLite would give another process no turn."""
+        started = time.monotonic()
+        result = await self.write(work, *args, **kwargs)
+        await asyncio.sleep(time.monotonic() - started)
+        return result
 
     async def write_with_retry(
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs

@@ -126,4 +126,4 @@ async def _work_off(
 ) -> None:
     """What a daemon's timer would do, since there may be no daemon."""
     while (due := await store.read(next_due)) and due <= store.clock():
-        await pruning.politely(store, work)
+        await store.write_and_pause(work)

@@ -17,6 +17,7 @@ from gateway.model.checks import Finding
 from gateway.model.people import Directory, Subscription
 from gateway.store import Tx, events
 from gateway.store.changes import wait_for
+from gateway.store.store import with_retry
 from gateway.store.tables import deliveries
 from gateway.util.errors import ConfigError
 from operator_api.app import App, config_from
@@ -78,7 +79,7 @@ class Reloader:
                 self._directory, self._retention = newer.directory, newer.retention
                 await self._log_lost_policies()
             while await store.read_with_retry(rerouting.is_unfinished):
-                await store.write_with_retry(rerouting.go_on, self._directory)
+                await with_retry(lambda: store.write_and_pause(rerouting.go_on, self._directory))
 
     async def _adopt_secrets(self, newer: Config) -> None:
         secrets = self._app.config.job_secrets

@@ -6,9 +6,9 @@ It follows the run's removal, in transactions of its own: there may be much, and
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, true
+from sqlalchemy import Column, Integer, Text, bindparam, exists, func, select
 
-from gateway.store import Row, Tx
+from gateway.store import Row, Select, Tx
 from gateway.store.pruning import drop
 from gateway.store.tables import deliveries, events_with_output
 from scheduler.state.tables import pruned_runs, session_entries, sessions
@@ -17,6 +17,14 @@ _TIME_TO_READ = timedelta(seconds=5)
 """For those who follow the log or the events of a run that is pruned as it ends."""
 _WAIT_FOR_A_NOTICE = 600
 _RUNS_AT_ONCE, _ROWS_AT_ONCE = 10, 100
+
+_RUN, _MOST = bindparam("run_id", type_=Text), bindparam("most", type_=Integer)
+_ENTRIES = select(session_entries.c.seq).where(session_entries.c.run_id == _RUN).limit(_MOST)
+_OUTPUT = _ENTRIES.where(session_entries.c.kind.in_(("output", "delta")))
+_UNSENT = exists().where(deliveries.c.event_id == events_with_output.c.id, deliveries.c.due_at.is_not(None))
+_SENT_EVENTS = (
+    select(events_with_output.c.id).where(events_with_output.c.run_id == _RUN, ~_UNSENT).limit(_MOST)
+)
 
 
 def queue(tx: Tx, old_runs: Sequence[Row]) -> None:
@@ -37,31 +45,22 @@ def free_due(tx: Tx) -> None:
     room = _ROWS_AT_ONCE
     for run in tx.rows(due.limit(_RUNS_AT_ONCE)):
         room -= _free_log(tx, run, room)
-        room -= _free_events(tx, run, room)
+        room -= _free(tx, events_with_output.c.id, _SENT_EVENTS, run, room)
         if not room:
             return
-        this = pruned_runs.c.id == run.id
         if tx.has(events_with_output, run_id=run.id):
-            tx.update(pruned_runs, this, due_at=tx.after(_WAIT_FOR_A_NOTICE))
+            tx.update_by(pruned_runs, {"id": run.id}, due_at=tx.after(_WAIT_FOR_A_NOTICE))
         else:
-            drop(tx, pruned_runs, this)
+            tx.delete_by(pruned_runs, id=run.id)
 
 
 def _free_log(tx: Tx, run: Row, most: int) -> int:
     """In another job's session, all that it said goes: nothing would tell any more who may read that."""
-    entry = session_entries.c
     is_its_own = tx.has(sessions, name=run.session, job=run.job)
-    which = entry.kind.in_(("output", "delta")) if is_its_own else true()
-    found = tx.rows(select(entry.seq).where(entry.run_id == run.id, which).limit(most))
-    drop(tx, session_entries, entry.seq.in_([each.seq for each in found]))
-    return len(found)
+    return _free(tx, session_entries.c.seq, _OUTPUT if is_its_own else _ENTRIES, run, most)
 
 
-def _free_events(tx: Tx, run: Row, most: int) -> int:
-    event = events_with_output.c
-    unsent = select(deliveries.c.id).where(
-        deliveries.c.event_id == event.id, deliveries.c.due_at.is_not(None)
-    )
-    found = tx.rows(select(event.id).where(event.run_id == run.id, ~unsent.exists()).limit(most))
-    drop(tx, events_with_output, event.id.in_([each.id for each in found]))
+def _free(tx: Tx, number: Column[int], query: Select, run: Row, most: int) -> int:
+    if found := [each for (each,) in tx.rows(query, run_id=run.id, most=most)]:
+        drop(tx, number.table, number.in_(found))
     return len(found)
