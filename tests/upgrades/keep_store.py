@@ -5,6 +5,7 @@ import os
 import sqlite3
 import sys
 import tempfile
+import zlib
 from contextlib import closing
 from datetime import timedelta
 from functools import partial
@@ -110,13 +111,21 @@ async def keep_store(folder):
             await park_what_0_2_0_added(tree)
         finally:
             await tree.finish()
+
+    def portable(text):
+        text = text.replace(str(folder), WORKTREE).replace(model.url, "http://model.test")
+        private = [str(folder), sys.prefix, sys.base_prefix, str(STORES.parents[2])]
+        found = [each for each in private if each in text or each.encode().hex().upper() in text]
+        assert not found, f"the store holds paths of this machine: {found}"
+        return text
+
     with closing(sqlite3.connect(folder / ".sayso" / "sayso.db")) as store:
+        for table in ("events", "events_with_output"):
+            for id, data in store.execute(f"SELECT id, data FROM {table}").fetchall():
+                changed = zlib.compress(portable(zlib.decompress(data).decode()).encode())
+                store.execute(f"UPDATE {table} SET data = ? WHERE id = ?", (changed, id))
         dump = "".join(f"{statement}\n" for statement in store.iterdump())
-    portable = dump.replace(str(folder), WORKTREE).replace(model.url, "http://model.test")
-    private = [str(folder), sys.prefix, sys.base_prefix, str(STORES.parents[2])]
-    found = [each for each in private if each in portable or each.encode().hex().upper() in portable]
-    assert not found, f"the store holds paths of this machine: {found}"
-    (STORES / f"{version('sayso')}.sql").write_text(portable)
+    (STORES / f"{version('sayso')}.sql").write_text(portable(dump))
 
 
 if __name__ == "__main__":
