@@ -33,6 +33,9 @@ class Database(Protocol):
     async def watch(self, announce: Callable[[Collection[str] | None], None]) -> NoReturn:
         """Pass on what other processes commit: their topics, or None if anything may have changed."""
 
+    def probe(self) -> None:
+        """Raises StoreError if a quick look shows that it takes no writes. It waits for no writer."""
+
     def verify(self) -> None:
         """Look for damage."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_FAILURE = 1
+# Many loops meet one outage, and one line is enough to say that it is over.
+_in_trouble = threading.Event()
 
 
 class Store:
@@ -117,6 +120,9 @@ class Store:
         finally:
             self._writer.hooks.remove(hook)
 
+    async def probe(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._readers, self.database.probe)
+
     async def settled(self) -> None:
         """Returns once the commit that is under way, if any, has been reported."""
         await self._writer.submit(None)
@@ -137,15 +143,34 @@ class Store:
         await with_retry(lambda: self.database.watch(self.changes.announce))
 
 
-async def with_retry(attempt: Callable[[], Awaitable[T]], fatal: tuple[type[StoreError], ...] = ()) -> T:
+def note_trouble() -> None:
+    _in_trouble.set()
+
+
+def note_recovery() -> None:
+    if _in_trouble.is_set():
+        _in_trouble.clear()
+        log.warning("the database answers again")  # as loudly as its failure
+
+
+async def with_retry(
+    attempt: Callable[[], Awaitable[T]],
+    fatal: tuple[type[StoreError], ...] = (),
+    on_recovery: Callable[[], None] = note_recovery,
+) -> T:
     """Try until the database allows it."""
     reported = None
     while True:
         try:
-            return await attempt()
+            result = await attempt()
         except fatal:
             raise
         except StoreError as error:
+            note_trouble()
             if str(error) != reported:
                 log.error("%s", reported := str(error))
+        else:
+            if reported:
+                on_recovery()
+            return result
         await asyncio.sleep(_PAUSE_AFTER_FAILURE)

@@ -7,7 +7,7 @@ from pathlib import Path
 from gateway.config import Config
 from gateway.model.checks import Finding, failed
 from gateway.util.durations import format_duration
-from gateway.util.errors import ConfigError, StoreError
+from gateway.util.errors import ConfigError, Invalid, StoreError
 from gateway.util.text import one_line
 from operator_api.app import App, read_config
 from operator_api.doctor import (
@@ -44,8 +44,8 @@ async def examine(path: Path | None, time_limit: float) -> list[Finding]:
             findings += await app.store.read(triggers.examine, config)
             findings += await app.store.read(absences.examine, app.absences)
             findings += await _services(app, time_limit)
-    except (ConfigError, StoreError) as error:
-        findings.append(store.unusable(error))
+    except (Invalid, StoreError) as error:
+        findings.append(store.unusable(error, config))
     return [_without_secrets(each, config) for each in findings]
 
 

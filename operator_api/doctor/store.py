@@ -1,17 +1,23 @@
-"""The data folder."""
+"""The database and the data folder."""
 
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
+from gateway.config import Config
 from gateway.model.checks import Finding, failed, ok, warning
-from gateway.util.errors import ConfigError, StoreError
+from gateway.util.errors import Invalid, StoreError
 from operator_api.app import App
+from operator_api.runtime import uncopied_store
 from scheduler.state import queries
 from scheduler.state.tables import jobs
+
+if TYPE_CHECKING:
+    from gateway.store.postgres.database import Postgres
 
 _CHECK = "store"
 _LITTLE_SPACE = 200 * 10**6
@@ -23,9 +29,12 @@ def examine(app: App) -> Iterator[Finding]:
     store, data = app.store, app.config.data
     store.database.verify()
     store.write_now(lambda tx: None)  # It takes the writer's lock.
-    yield ok(_CHECK, f"{store.database.name} is sound ({decimal(store.database.size())})")
+    sound = ok(_CHECK, f"{store.database.name} is sound ({decimal(store.database.size())})")
     if app.cluster:
+        yield from list(_unfit_settings(app.cluster.database)) or [sound]
+        yield from uncopied_store.examine(app)
         return
+    yield sound
     if (free := shutil.disk_usage(data).free) < _LITTLE_SPACE:
         yield warning(
             _CHECK, f"only {decimal(free)} is free", "Make room: on a full disk no decision can be stored"
@@ -35,6 +44,17 @@ def examine(app: App) -> Iterator[Finding]:
     if danger := _in_harms_way(app):
         remedy = "Stop Sayso, move that folder elsewhere, and name it as `dir` under [store]"
         yield warning(_CHECK, f"{data} lies {danger}", remedy)
+
+
+def _unfit_settings(database: "Postgres") -> Iterator[Finding]:
+    from gateway.store.postgres.failures import USE_UTF8  # only now known to be installed
+
+    if off := " and ".join(database.safeguards_off()):
+        detail = f"{database.name} has {off} off, so a crash can lose decisions"
+        yield failed(_CHECK, detail, f"Turn {off} on in PostgreSQL's settings")
+    if (encoding := database.server.encoding) not in ("UTF8", "SQL_ASCII"):  # The latter takes any bytes.
+        detail = f"{database.name} is in {encoding}, so it refuses text with other characters"
+        yield warning(_CHECK, detail, f"{USE_UTF8}, and move the data with pg_dump")
 
 
 def _in_harms_way(app: App) -> str | None:
@@ -55,6 +75,8 @@ def _is_a_work_tree(folder: Path) -> bool:
     return any(map(os.path.isfile, (folder / ".git", folder / ".git" / "HEAD")))
 
 
-def unusable(error: ConfigError | StoreError) -> Finding:
-    remedy = "See to that first, since the other checks need the store. `sayso restore` brings back a backup"
+def unusable(error: Invalid | StoreError, config: Config) -> Finding:
+    remedy = "See to that first, since the other checks need the store"
+    if isinstance(error, StoreError) and not config.store.url:
+        remedy += ". `sayso restore` brings back a backup"
     return failed(_CHECK, str(error), remedy)

@@ -8,7 +8,6 @@ from functools import cache, partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gateway.store.events import latest_id
 from gateway.util.errors import Conflict
 from operator_api.app import App
 from operator_api.http import (
@@ -31,6 +30,7 @@ from operator_api.http import (
     waiting_in_place,
     wrapped_calls,
 )
+from operator_api.http.health import Health
 from operator_api.responses.problems import as_problems
 from operator_api.web import serving
 from operator_api.web.addresses import local_origin
@@ -87,15 +87,11 @@ async def listening(app: App, address: str, inbound: Handler) -> AsyncIterator[s
 def _application(app: App, inbound: Handler) -> web.Application:
     document = cache(lambda: openapi.document(ROUTES))
 
-    async def health(request: web.Request) -> web.Response:
-        await app.store.read(latest_id)
-        return web.json_response({"status": "ok"})
-
     async def describe(request: web.Request) -> web.Response:
         return web.json_response(document())
 
     application = web.Application(middlewares=[as_problems], client_max_size=_LARGEST_BODY)
-    application.router.add_get("/healthz", health)
+    application.router.add_get("/healthz", Health(app.store).handle)
     application.router.add_get("/openapi.json", describe)
     for route in ROUTES:
         path = route.path.replace("{name}", "{name:[^/]+}")  # A file's name may hold braces.

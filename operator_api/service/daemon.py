@@ -13,7 +13,7 @@ from gateway.store.store import with_retry
 from gateway.util.errors import StoreLost
 from operator_api.app import App
 from operator_api.events.types import in_one_line
-from operator_api.runtime import leadership, status
+from operator_api.runtime import leadership, status, uncopied_store
 from operator_api.service import logs
 from operator_api.service.host import Host, hosting
 from scheduler.state import queries
@@ -39,6 +39,8 @@ def stop_on_signals() -> asyncio.Event:
 
 async def serve(app: App, tick: float, queues: Sequence[str]) -> None:
     app.config.require()
+    for finding in uncopied_store.examine(app):
+        log.warning("%s. %s", finding.detail, finding.remedy)
     async with nullcontext() if app.cluster else leadership.as_daemon(app.config.data):
         stop = stop_on_signals()
         narrator = asyncio.create_task(_narrate(app, await app.store.read(events.latest_id)))

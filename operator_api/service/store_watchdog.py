@@ -28,7 +28,7 @@ async def watching_the_store(app: App) -> AsyncIterator[asyncio.Event]:
             lost = database.file_identity.are_lost()
             await asyncio.sleep(_LOOK_SECONDS)  # Also lets whatever deletes the folder finish.
             if lost:
-                await with_retry(lambda: asyncio.to_thread(database.rescue))
+                await with_retry(lambda: asyncio.to_thread(database.rescue), on_recovery=lambda: None)
 
     async def limit_the_stop() -> None:
         await stopping.wait()

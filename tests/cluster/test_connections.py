@@ -12,7 +12,6 @@ from gateway.store import Store
 from gateway.store.postgres.database import Postgres
 from gateway.store.postgres.driver import Server
 from gateway.util.clock import system_clock
-from gateway.util.errors import StoreError
 from operator_api.app import MIGRATIONS
 from scheduler.dispatch.cluster.connector import RetryingConnector
 from tests.support.pgbouncer import pgbouncer
@@ -69,14 +68,14 @@ def test_options_in_the_url_count_and_those_of_the_environment_do_not(postgres, 
 
 def test_fsync_may_be_off_only_where_the_service_keeps_commits_itself(postgres):
     url = postgres.migrated_database()  # This server has it off.
-    with closing(Postgres(url, 10, MIGRATIONS)) as plain, pytest.raises(StoreError, match="fsync off"):
-        plain.verify()
+    with closing(Postgres(url, 10, MIGRATIONS)) as plain:
+        assert plain.safeguards_off() == ["fsync"]
     url += "?options=-c%20neon.timeline_id%3D4f2a"
     with closing(Postgres(url, 10, MIGRATIONS)) as neon:
-        neon.verify()
+        assert neon.safeguards_off() == []
     url += "%20-c%20synchronous_commit%3Doff"
-    with closing(Postgres(url, 10, MIGRATIONS)) as hasty, pytest.raises(StoreError, match="synchronous_c"):
-        hasty.verify()
+    with closing(Postgres(url, 10, MIGRATIONS)) as hasty:
+        assert hasty.safeguards_off() == ["synchronous_commit"]
 
 
 async def test_a_write_adds_two_round_trips_to_its_own(postgres):

@@ -54,6 +54,9 @@ def test_a_newer_or_foreign_database_is_refused(postgres, statement, message):
         (lambda url: url.replace(PASSWORD, f"{PASSWORD}-not"), 1, "password authentication failed"),
         (lambda url: f"{url}_absent", 1, "does not exist"),
         (lambda url: f"{url}?nonsense", 2, "store.url cannot be read"),
+        (lambda url: f"{url}?pgbouncer=true", 2, "parameter `pgbouncer`"),
+        (lambda url: url.replace(PASSWORD, f"a/b?{PASSWORD}=c"), 2, "store.url cannot be read"),
+        (lambda url: f"{url}?password=a&{PASSWORD}=c", 2, "store.url cannot be read"),
         (lambda url: url.replace("postgresql", "mysql"), 2, "postgresql://USER"),
     ],
 )

@@ -5,7 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -61,9 +61,21 @@ class PostgresServer:
         """As in a crash: no connection is told, and the next start recovers from the log."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
+    @contextmanager
+    def frozen(self):
+        (first := self._postmaster()).suspend()
+        others = first.children()
+        try:
+            for each in others:
+                each.suspend()
+            yield
+        finally:
+            for each in (*others, first):
+                each.resume()
+
     def cpu_seconds(self):
         """Of all its processes, those that have ended included."""
-        first = psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+        first = self._postmaster()
         total = sum(first.cpu_times()[:4])
         for each in first.children():
             with suppress(psutil.NoSuchProcess):
@@ -73,10 +85,10 @@ class PostgresServer:
     def url(self, database):
         return f"postgresql://sayso:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def empty_database(self, template="template0"):
+    def empty_database(self, template="template0", options=""):
         name = f"test_{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} {options}")
         return self.url(name)
 
     def migrated_database(self):
@@ -87,6 +99,9 @@ class PostgresServer:
         url = self.empty_database()
         Postgres(url, 10, MIGRATIONS).engine.dispose()
         return url.rpartition("/")[2]
+
+    def _postmaster(self):
+        return psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
 
     def _run(self, program, *arguments):
         command = [_programs() / program, "-D", "data", *arguments]

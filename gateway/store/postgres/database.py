@@ -28,12 +28,11 @@ _BEGIN_READING = (
 )
 # Read committed, so that each statement sees what the lock's last holder wrote.
 _BEGIN_WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock_key('writer')})"
+# As a write's first statement, it also shows up a read-only session while that can still be replaced.
+_TIDY = "DELETE FROM commits WHERE at < now() - interval '10 minutes'"
 _CHANNEL = "sayso_changes"
 # One message, since each round trip here keeps every other writer waiting.
-_COMMIT = sql.SQL(
-    "DELETE FROM commits WHERE at < now() - interval '10 minutes'; "
-    "INSERT INTO commits VALUES ({id}, now()); NOTIFY {channel}, {topics}; COMMIT"
-)
+_COMMIT = sql.SQL("INSERT INTO commits VALUES ({id}, now()); NOTIFY {channel}, {topics}; COMMIT")
 _LONGEST_NOTIFICATION = 7900
 _DOUBT_SECONDS = 60
 _QUIET_SECONDS = 5
@@ -53,7 +52,7 @@ class Postgres:
         return self.server.translate_errors()
 
     def begin(self, connection: sa.Connection, *, read_only: bool) -> None:
-        execute_first(connection, _BEGIN_READING if read_only else _BEGIN_WRITING)
+        execute_first(connection, _BEGIN_READING if read_only else f"{_BEGIN_WRITING}; {_TIDY}")
 
     def end_reading(self, connection: sa.Connection) -> None:
         connection.commit()  # After a rollback, psycopg forgets its prepared statements.
@@ -89,14 +88,24 @@ class Postgres:
                 while True:
                     async for notification in session.notifies(timeout=_QUIET_SECONDS):
                         announce(notification.payload.split() or None)
-                    await session.execute("SELECT 1")
+                    with self.server.delays.noticed():
+                        await session.execute("SELECT 1")
+
+    def probe(self) -> None:
+        if self.server.delays.is_waiting_long:
+            raise StoreError(self.server.delays.complaint)
+        with self.translate_errors(), self.engine.connect() as connection:
+            execute_first(connection, "BEGIN; DELETE FROM commits WHERE false; COMMIT")
 
     def verify(self) -> None:
+        """PostgreSQL looks after its own files."""
+
+    def safeguards_off(self) -> list[str]:
+        """The settings without which a crash can lose a commit."""
         # Neon has fsync off, and confirms a commit once its storage servers hold it.
         is_neon = self._ask("SELECT coalesce(current_setting('neon.timeline_id', true), '')")
-        for setting in ("synchronous_commit",) if is_neon else ("fsync", "synchronous_commit"):
-            if self._ask(f"SHOW {setting}") == "off":
-                raise StoreError(f"{self.name} has {setting} off, so a crash can lose decisions; turn it on")
+        needed = ("synchronous_commit",) if is_neon else ("fsync", "synchronous_commit")
+        return [setting for setting in needed if self._ask(f"SHOW {setting}") == "off"]
 
     def size(self) -> int:
         return int(self._ask("SELECT pg_database_size(current_database())"))
@@ -116,7 +125,7 @@ class Postgres:
     )
     def _has_committed(self, commit_id: uuid.UUID) -> bool:
         with self.engine.connect() as connection:
-            self.begin(connection, read_only=False)  # Once we have the lock, that transaction is over.
+            execute_first(connection, _BEGIN_WRITING)  # Once we have the lock, that transaction is over.
             return bool(
                 connection.scalar(sa.text("SELECT true FROM commits WHERE id = :id"), {"id": commit_id})
             )

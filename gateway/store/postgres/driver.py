@@ -1,9 +1,10 @@
-"""How we connect to PostgreSQL, and what its failures mean."""
+"""How we connect to PostgreSQL."""
 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from itertools import cycle
 from typing import Any
 
 import psycopg
@@ -12,14 +13,13 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.types.json import set_json_dumps
 from psycopg.types.string import StrDumperUnknown
 
-from gateway.store.postgres import pooling
+from gateway.store.postgres import failures, pooling
+from gateway.store.postgres.delays import Delays
 from gateway.store.schema import as_json
-from gateway.util.errors import ConfigError, Invalid, StoreError
-from gateway.util.text import one_line
+from gateway.store.store import note_recovery
+from gateway.util.errors import ConfigError
 
 _BUSY_SECONDS = 30
-_FAULTS_OF_OURS = (psycopg.IntegrityError, psycopg.errors.SyntaxError)
-_FAULTS_OF_A_VALUE = (psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
 
 
 class _WithoutNul(StrDumperUnknown):
@@ -43,13 +43,13 @@ class Server:
         """`lock_timeout` is how long a frozen or vanished process may keep a lock."""
         try:
             given = conninfo_to_dict(url)
-        except psycopg.Error:  # Its message would quote the password.
-            raise ConfigError(
-                "store.url cannot be read; write postgresql://USER:PASSWORD@HOST/DATABASE, "
-                "with special characters percent-encoded"
-            ) from None
+        except psycopg.Error as error:
+            raise failures.unreadable(url, error) from None
         self.lock_timeout = lock_timeout
-        self.name = f"postgresql://{given.get('host', '')}/{given.get('dbname', '')}"
+        self.name = _name_of(given)
+        self.delays = Delays(self.name)
+        self.encoding: str | None = None
+        """The database's, once we have connected."""
         limit = math.ceil(lock_timeout * 1000)
         settings = {
             "idle_in_transaction_session_timeout": limit,
@@ -59,16 +59,20 @@ class Server:
         self._settings = "; ".join(f"SET {name} = {value}" for name, value in settings.items())
         defaults: dict[str, Any] = {"application_name": "sayso", "connect_timeout": 5, "keepalives_idle": 5}
         defaults |= {"keepalives_interval": 2, "tcp_user_timeout": 15_000, "options": ""}  # not PGOPTIONS
+        if "," in str(given.get("host")):  # Or we would keep coming back to a standby.
+            defaults["target_session_attrs"] = "read-write"
         self.conninfo = make_conninfo("", **defaults | given | {"client_encoding": "UTF8"})
         self._has_own_sessions = False
 
     def create_engine(self) -> sa.Engine:
-        return sa.create_engine(
+        engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
             isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, together with their lock.
             hide_parameters=True,
         )
+        sa.event.listen(engine, "handle_error", self._replace_spoilt_sessions)
+        return engine
 
     async def session(self) -> psycopg.AsyncConnection[Any]:
         session = await psycopg.AsyncConnection.connect(self.conninfo, autocommit=True)
@@ -81,8 +85,14 @@ class Server:
 
     async def configure(self, session: psycopg.AsyncConnection[Any]) -> None:
         """After connecting, since a pooler refuses settings that come with the connection."""
-        await session.execute(self._settings)
+        with self.delays.noticed():
+            await session.execute(f"BEGIN; {self._settings}" if session.autocommit else self._settings)
+        # A read-only session stays so, and a standby's locks keep nobody out.
+        if await (await session.execute("SHOW transaction_read_only")).fetchone() == ("on",):
+            await session.close()  # within a transaction, so that a pooler drops the session too
+            raise psycopg.errors.ReadOnlySqlTransaction("it is read-only")
         await session.commit()
+        note_recovery()
 
     async def way_in_without_password(self) -> str | None:
         """At its address or, if it is on this machine, at its Unix socket, where the rules often differ."""
@@ -108,36 +118,45 @@ class Server:
             yield
         except (sa.exc.DBAPIError, psycopg.Error) as error:
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
-            if isinstance(cause, _FAULTS_OF_OURS):
+            if isinstance(cause, failures.OF_OURS):
                 raise
-            detail = one_line(str(cause).partition("\n")[0], 300)
-            if isinstance(cause, _FAULTS_OF_A_VALUE):
-                raise Invalid(f"the database cannot hold a value ({detail}); use a smaller one") from None
-            raise StoreError(
-                f"the database {self.name} cannot be used: {detail}. "
-                "Check that PostgreSQL is up, and `url` under [store]"
-            ) from None
+            raise failures.explain(cause, self.name, self.encoding) from None
+
+    def _replace_spoilt_sessions(self, context: sa.engine.ExceptionContext) -> None:
+        """After a disconnect, SQLAlchemy replaces all the connections in its pool."""
+        if isinstance(context.original_exception, failures.OF_THE_SESSION):
+            context.is_disconnect = True
+        if context.is_disconnect:
+            self._has_own_sessions = False  # The pooler may have been changed.
 
     def _connect(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(self.conninfo, autocommit=True, cursor_factory=_Cursor)
         try:
-            self._require_own_sessions(connection)  # first, or our settings would reach other clients
-            connection.execute(self._settings)
+            with self.delays.noticed():
+                self._require_own_sessions(connection)  # first, or our settings would reach other clients
+                connection.execute(self._settings)
         except BaseException:
             connection.close()
             raise
+        self.encoding = connection.info.parameter_status("server_encoding")
         connection.adapters.register_dumper(str, _WithoutNul)
         set_json_dumps(as_json, connection)
         return connection
 
     def _require_own_sessions(self, connection: psycopg.Connection[Any]) -> None:
         if not self._has_own_sessions and pooling.shares_sessions(connection, self.conninfo):
-            raise ConfigError(
-                f"the database {self.name} is behind a pooler in transaction mode, where Sayso's locks and "
-                "notifications cannot work; set pool_mode = session, or give its direct address as `url` "
-                "under [store]"
-            )
+            if self.encoding:  # It used to work, so we wait as in an outage.
+                raise failures.SharedSession
+            raise ConfigError(f"the database {self.name} {failures.TRANSACTION_MODE}")
         self._has_own_sessions = True
+
+
+def _name_of(given: dict[str, Any]) -> str:
+    hosts = [f"[{host}]" if ":" in host else host for host in given.get("host", "").split(",")]
+    ports = cycle(given.get("port", "").split(","))
+    # What is no number may be a misplaced password.
+    places = [f"{host}:{port}" if port.isdigit() else host for host, port in zip(hosts, ports, strict=False)]
+    return f"postgresql://{','.join(places)}/{given.get('dbname', '')}"
 
 
 def execute_first(connection: sa.Connection, statement: str) -> sa.CursorResult[Any]:

@@ -64,6 +64,9 @@ class Sqlite:
                 announce(None)
             await asyncio.sleep(_POLL_SECONDS)
 
+    def probe(self) -> None:
+        self.file_identity.check()
+
     def verify(self) -> None:
         with self.translate_errors(), closing(driver.connect(self.path, "ro")) as connection:
             driver.verify(connection, self.path)

@@ -14,12 +14,17 @@ from procrastinate import PsycopgConnector
 from procrastinate.connector import Notify
 from procrastinate.exceptions import ConnectorException
 
+from gateway.store.postgres import failures
 from gateway.store.postgres.driver import Server
 
 T = TypeVar("T")
 
 _PAUSE = tenacity.wait_random(0.25, 0.75)
-_OUTAGES = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+_OUTAGES = (
+    psycopg.OperationalError,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    *failures.OF_THE_SESSION,
+)
 
 
 class RetryingConnector(PsycopgConnector):

@@ -1,0 +1,47 @@
+"""An SQLite store that PostgreSQL has replaced."""
+
+import os
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from gateway.store.sqlite import driver
+from gateway.store.sqlite.database import FILE_NAME
+from gateway.util.errors import ConfigError
+from gateway.util.files import using_data_folder
+
+# Named like the database, so that a backup leaves it out and a restore moves it aside.
+_MARK = f"{FILE_NAME}.copied"
+
+
+def mark(data: Path, target: str) -> None:
+    with using_data_folder(data):
+        (data / _MARK).write_text(f"`sayso store copy` copied this store to {target}\n")
+
+
+def unmark(data: Path) -> None:
+    (data / _MARK).unlink(missing_ok=True)
+
+
+def is_marked(data: Path) -> bool:
+    return os.path.exists(data / _MARK)  # noqa: PTH110 (also for a folder that we may not enter)
+
+
+def refuse_if_marked(data: Path) -> None:
+    if is_marked(data):
+        raise ConfigError(
+            f"the SQLite store in {data} was copied to PostgreSQL; set `url` under [store]. It knows nothing "
+            "of what was decided or run since, and could repeat that. To go back to it on purpose, stop all "
+            f"that uses the copy and run: rm {shlex.quote(str(data / _MARK))}"
+        )
+
+
+def holds_uncopied_work(data: Path) -> bool:
+    """In any format, and without changing it."""
+    try:
+        with closing(driver.connect(data / FILE_NAME, "ro")) as store:
+            found = store.execute("SELECT 1 FROM jobs UNION ALL SELECT 1 FROM asks LIMIT 1").fetchone()
+    except sqlite3.Error:
+        return False
+    return bool(found) and not is_marked(data)
