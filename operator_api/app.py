@@ -20,6 +20,7 @@ from gateway.config.settings import DEFAULT_DATA
 from gateway.delivery.notices import Notifier
 from gateway.model.people import Directory, Subscription
 from gateway.store import Store
+from gateway.store.sqlite import moved
 from gateway.store.sqlite.backup import holds_data
 from gateway.store.sqlite.database import Sqlite
 from gateway.util.clock import Clock, system_clock
@@ -107,8 +108,10 @@ def refuse_store_left_behind(worktree: Path, data: Path) -> None:
     )
 
 
-def _open_sqlite(config: Config) -> Sqlite:
+def _open_sqlite(config: Config, even_if_copied: bool) -> Sqlite:
     refuse_store_left_behind(config.worktree, config.data)
+    if not even_if_copied:
+        moved.refuse_if_marked(config.data)
     return Sqlite(config.data, MIGRATIONS)
 
 
@@ -125,10 +128,11 @@ def _join_cluster(config: Config) -> "Cluster | None":
 
 
 class App:
-    def __init__(self, config: Config, clock: Clock = system_clock) -> None:
+    def __init__(self, config: Config, clock: Clock = system_clock, *, even_if_copied: bool = False) -> None:
         self.config = config
         self.cluster = _join_cluster(config)
-        self.store = Store(self.cluster.database if self.cluster else _open_sqlite(config), clock)
+        database = self.cluster.database if self.cluster else _open_sqlite(config, even_if_copied)
+        self.store = Store(database, clock)
         if self.cluster:
             self.store.on_event.append(self.cluster.task_queue.follow)
         self.asks = Asks(config)

@@ -32,7 +32,7 @@ def document(routes: Sequence[Route]) -> Json:
         ref_template="#/components/schemas/{model}",
     )
     paths: dict[str, Json] = {
-        "/healthz": {"get": _open_operation("health", "Whether the daemon is up and can read its store.")},
+        "/healthz": {"get": _open_operation("health", "Whether the daemon is up and can use its store.")},
         "/openapi.json": {"get": _open_operation("openapi", "This document.")},
         triggers.PATH: {"post": _trigger_operation(schemas)},
     }

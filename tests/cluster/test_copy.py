@@ -1,6 +1,11 @@
+import asyncio
+from pathlib import Path
+
+import psycopg
 import pytest
 
 from gateway.store import blobs, events
+from operator_api.runtime import uncopied_store
 from scheduler.plans import memory
 from tests.fakes.model import call
 from tests.gateway.asks.test_absences import away
@@ -87,3 +92,32 @@ async def test_attachments_are_copied(moving, postgres, sayso):
     moving.store_table = store_table(url)
     moving.configure()
     assert sha256(await blobs.read(moving.app.store, moving.ask(ask).attachment("plan"))) == sha256(content)
+
+
+async def test_a_copied_store_is_refused_until_someone_goes_back_on_purpose(moving, postgres, cli):
+    async def sayso(*arguments, expect=0):
+        return await asyncio.to_thread(cli, *arguments, expect=expect)
+
+    ask = moving.open_ask()
+    with psycopg.connect(used := postgres.migrated_database()) as connection:
+        connection.execute("INSERT INTO channel_state (channel, name, value) VALUES ('c', 'n', '1')")
+    await sayso("store", "copy", used, expect=1)
+    assert ask.id in (await sayso("asks", "show", ask.id)).out
+    await sayso("store", "copy", postgres.migrated_database())
+    assert "copied before" in (await sayso("store", "copy", postgres.migrated_database())).err
+    await sayso("store", "copy", used, expect=1)
+    for command in (("serve",), ("asks", "approve", ask.id)):
+        refusal = (await sayso(*command, expect=2)).err
+        assert "was copied to PostgreSQL" in refusal
+    Path(refusal.partition("run: rm ")[2].strip()).unlink()
+    assert ask.id in (await sayso("asks", "show", ask.id)).out
+
+
+async def test_a_forgotten_copy_is_warned_of_while_postgresql_holds_no_work(moving, postgres, sayso):
+    moving.open_ask()
+    moving.store_table = store_table(postgres.migrated_database())
+    moving.configure()
+    doctor, server = await asyncio.gather(sayso.run("doctor", "--json"), sayso.serve())
+    assert "were not copied" in doctor.out and "were not copied" in server.err
+    moving.open_ask()
+    assert not list(uncopied_store.examine(moving.app))

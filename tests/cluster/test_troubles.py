@@ -53,6 +53,7 @@ async def test_a_server_and_a_worker_outlast_a_read_only_spell(postgres, sayso, 
         await until_healthy(server.url)
         for each in (server, worker):
             await each.says("the database answers again")
+        await tree.app.store.write_with_retry(lambda tx: None)  # PgBouncer may have kept a few such sessions.
         tree.add_job()
         await tree.run_is("verified")
         for result in await asyncio.gather(*(each.signal(signal.SIGTERM) for each in (server, worker))):
@@ -78,6 +79,7 @@ async def test_a_pool_that_is_too_small_is_named(postgres, sayso, tmp_path):
         await worker.says("pool is probably too small")
         change_setting(url, "default_pool_size = 50")
         await worker.says("the database answers again")
+        await worker.says("taking runs from")
         assert (await worker.signal(signal.SIGTERM)).status == 0
 
 

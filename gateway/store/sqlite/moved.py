@@ -3,7 +3,8 @@
 import os
 import shlex
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from gateway.store.sqlite import driver
@@ -15,13 +16,19 @@ from gateway.util.files import using_data_folder
 _MARK = f"{FILE_NAME}.copied"
 
 
-def mark(data: Path, target: str) -> None:
+@contextmanager
+def marking(data: Path, target: str) -> Iterator[None]:
+    """Around the copying. The mark comes first, so that no crash leaves two stores in use."""
+    if is_marked(data):
+        yield
+        return
     with using_data_folder(data):
         (data / _MARK).write_text(f"`sayso store copy` copied this store to {target}\n")
-
-
-def unmark(data: Path) -> None:
-    (data / _MARK).unlink(missing_ok=True)
+    try:
+        yield
+    except BaseException:
+        (data / _MARK).unlink(missing_ok=True)
+        raise
 
 
 def is_marked(data: Path) -> bool:

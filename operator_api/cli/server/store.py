@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from gateway.config import Config
 from gateway.config.settings import StoreSettings
+from gateway.store.sqlite import moved
 from gateway.store.sqlite.backup import holds_data
 from gateway.util.errors import Invalid, NotFound
 from gateway.util.fields import validated
@@ -35,7 +36,7 @@ def store() -> None:
 @cli.command()
 def copy(
     ctx: typer.Context,
-    url: Annotated[str | None, typer.Argument(help="Default: `url` under [store].")] = None,
+    url: Annotated[str | None, typer.Argument(help="Default: `store.url` in the config.")] = None,
     json: Json = False,
 ) -> None:
     """Copy the SQLite store, parked runs included, into an empty PostgreSQL database. Stop Sayso first."""
@@ -47,14 +48,17 @@ def copy(
     refuse_store_left_behind(config.worktree, config.data)
     if not holds_data(config.data):
         raise NotFound(f"there is no SQLite store in {config.data} to copy")
+    was_copied = moved.is_marked(config.data)
     # Opened first, since a store is not upgraded while anyone holds its locks.
-    with App(_with_url(config, None)) as source, leadership.alone(config.data):
+    with App(_with_url(config, None), even_if_copied=True) as source, leadership.alone(config.data):
         counts = _copy(source, _with_url(config, settings.url))
+    if was_copied:
+        output.note("warning: this store was copied before, and lacks what has happened in that copy since")
     if json:
         output.print_json(counts)
         return
     copied = ", ".join(plural(counts[f"{kind}s"], kind) for kind in ("job", "run", "ask", "event"))
-    output.say(f"Copied {copied}. The SQLite store is still there; never serve from both.")
+    output.say(f"Copied {copied}. The SQLite store is still there, but Sayso now refuses to use it.")
     start = "Start" if settings.url == config.store.url else "Set `url` under [store], and start"
     output.say(f"{start} Sayso again.")
 
@@ -64,7 +68,7 @@ def _with_url(config: Config, url: SecretStr | None) -> Config:
 
 
 def _copy(source: App, new: Config) -> dict[str, int]:
-    with App(new) as target:
+    with App(new) as target, moved.marking(source.config.data, target.store.database.name):
         from gateway.store.postgres import copying  # only now known to be installed
 
         asyncio.run(recover(source.store, source.queue, RunFilter()))

@@ -4,6 +4,11 @@ import re
 from pathlib import Path
 
 import pytest
+import typer
+from rich.text import Text
+
+from operator_api.cli.tree import cli as root
+from operator_api.cli.tree import load
 
 from tests.support.worktree import ONLY_ANA
 
@@ -207,6 +212,14 @@ def test_schedule(cli, real_tree):
     cli("schedule", "cancel", once["id"])
     assert [each["status"] for each in cli("schedule", "list", "--json")] == ["scheduled", "cancelled"]
     assert "already cancelled" in cli("schedule", "cancel", once["id"], expect=1).err
+
+
+def test_no_help_text_has_brackets_that_rich_would_take_for_markup():
+    commands = [load(name) for name in typer.main.get_command(root).commands]
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+        for text in (command.help, command.epilog, *(getattr(each, "help", "") for each in command.params)):
+            assert Text.from_markup(text or "", emoji=False).plain == (text or "")
 
 
 def test_the_help_describes_every_command(cli):
