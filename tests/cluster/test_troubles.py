@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from gateway.delivery import state
+from gateway.store.postgres.failures import SharedSession
 from gateway.util.errors import StoreError
 from tests.support.pgbouncer import change_setting, pgbouncer
 from tests.support.postgres import PASSWORD, store_table
@@ -92,6 +93,8 @@ async def test_a_change_to_transaction_mode_is_noticed(postgres, tmp_path):
             admin.execute(cut, [url.rpartition("/")[2]])
         with pytest.raises(StoreError, match="set pool_mode = session"):
             tree.asks()
+        with pytest.raises(SharedSession):  # or it would take locks that keep nobody out
+            await tree.app.store.database.server.session()
         change_setting(url, "pool_mode = 'session'")
         assert tree.asks() == []
         with pytest.raises(StoreError, match="set pool_mode = session"):  # as when it meets another's

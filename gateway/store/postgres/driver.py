@@ -1,5 +1,6 @@
 """How we connect to PostgreSQL."""
 
+import asyncio
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -75,12 +76,15 @@ class Server:
         return engine
 
     async def session(self) -> psycopg.AsyncConnection[Any]:
+        if not self._has_own_sessions:  # Connecting finds out, before we rely on a lock.
+            await asyncio.to_thread(lambda: self._connect().close())
         session = await psycopg.AsyncConnection.connect(self.conninfo, autocommit=True)
         try:
             await self.configure(session)
         except BaseException:
             await session.close()
             raise
+        note_recovery()
         return session
 
     async def configure(self, session: psycopg.AsyncConnection[Any]) -> None:
@@ -92,7 +96,6 @@ class Server:
             await session.close()  # within a transaction, so that a pooler drops the session too
             raise psycopg.errors.ReadOnlySqlTransaction("it is read-only")
         await session.commit()
-        note_recovery()
 
     async def way_in_without_password(self) -> str | None:
         """At its address or, if it is on this machine, at its Unix socket, where the rules often differ."""
@@ -120,6 +123,8 @@ class Server:
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
             if isinstance(cause, failures.OF_OURS):
                 raise
+            if isinstance(cause, (psycopg.OperationalError, *failures.OF_THE_SESSION)):
+                self._has_own_sessions = False
             raise failures.explain(cause, self.name, self.encoding) from None
 
     def _replace_spoilt_sessions(self, context: sa.engine.ExceptionContext) -> None:
@@ -144,8 +149,10 @@ class Server:
         return connection
 
     def _require_own_sessions(self, connection: psycopg.Connection[Any]) -> None:
-        if not self._has_own_sessions and pooling.shares_sessions(connection, self.conninfo):
-            if self.encoding:  # It used to work, so we wait as in an outage.
+        is_reconnecting = self.encoding is not None
+        tries = 20 if is_reconnecting else 1  # Our own loops then keep the pooler busy.
+        if not self._has_own_sessions and pooling.shares_sessions(connection, self.conninfo, tries):
+            if is_reconnecting:  # We wait, as in an outage.
                 raise failures.SharedSession
             raise ConfigError(f"the database {self.name} {failures.TRANSACTION_MODE}")
         self._has_own_sessions = True

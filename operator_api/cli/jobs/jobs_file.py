@@ -36,7 +36,7 @@ def export_jobs_file(tx: Tx, here: Local) -> Exported:
 
 def apply(
     ctx: typer.Context,
-    file: Annotated[Path, typer.Argument(help="TOML, with a table [jobs.NAME] for each job.")],
+    file: Annotated[Path, typer.Argument(help="TOML, with a table `jobs.NAME` for each job.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print what would change.")] = False,
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the jobs that this file made and no longer has.")

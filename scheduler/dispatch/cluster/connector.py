@@ -57,7 +57,7 @@ class RetryingConnector(PsycopgConnector):
             await self._with_retry(attempt)
         except ConnectorException as error:
             # We are leaving during an outage, or finishing a task that has been withdrawn meanwhile.
-            if not isinstance(error.__cause__, (*_OUTAGES, psycopg.errors.RaiseException)):
+            if not (_is_outage(error) or isinstance(error.__cause__, psycopg.errors.RaiseException)):
                 raise
 
     async def _with_retry(self, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -73,8 +73,9 @@ class RetryingConnector(PsycopgConnector):
         return await cancellably()
 
     def _is_worth_waiting(self, error: BaseException) -> bool:
-        return (
-            isinstance(error, ConnectorException)
-            and isinstance(error.__cause__, _OUTAGES)
-            and not self.is_leaving
-        )
+        return isinstance(error, ConnectorException) and _is_outage(error) and not self.is_leaving
+
+
+def _is_outage(error: ConnectorException) -> bool:
+    # psycopg raises a bare InternalError if the server ends the session just as we commit.
+    return isinstance(error.__cause__, _OUTAGES) or type(error.__cause__) is psycopg.InternalError

@@ -9,7 +9,6 @@ from rich.text import Text
 
 from operator_api.cli.tree import cli as root
 from operator_api.cli.tree import load
-
 from tests.support.worktree import ONLY_ANA
 
 
