@@ -48,7 +48,8 @@ def latest_runs(access: JobAccess, tx: Tx, actor: Actor, words: list[str]) -> st
         wanted = wanted.where(queries.runs_named(tx, targets.job_named(tx, sight, name).name))
     else:
         wanted = wanted.where(sight.listed.runs)
-    return "\n\n".join(f"{lines.with_reason(tx, run)}\n{run.id}" for run in tx.rows(wanted)) or "No runs yet."
+    shown = [f"{lines.with_reason(tx, run)}\n{run.id}" for run in tx.rows(wanted)]
+    return "\n\n".join(shown) or "No runs to show."
 
 
 def _totals(tx: Tx, ask_access: AskAccess, sight: Sight, failing: int) -> str:

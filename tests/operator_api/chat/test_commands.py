@@ -52,7 +52,7 @@ async def test_status_shows_what_failed_what_waits_and_what_comes_next(tree, say
 
 @pytest.mark.thorough
 async def test_runs_lists_the_latest_of_all_jobs_or_of_one(tree, say):
-    assert await say("/runs") == "No runs yet."
+    assert await say("/runs") == "No runs to show."
     failed = await fail(tree, "backup")
     tree.add_job("report")
     passed = await tree.run_is("verified", "report")
