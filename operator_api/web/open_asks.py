@@ -53,7 +53,8 @@ def page(tx: Tx, app: App, actor: Actor, query: WaitingQuery, since: datetime | 
     next_cursor = found[limit - 1][0] if len(found) > limit else None
     cards = {seq: app.asks.get(tx, ask_id) for seq, ask_id in found[:limit]}
     if next_cursor:
-        here &= asks.c.seq <= next_cursor
+        # Given a plain range, SQLite would go through all the asks in it, and not by when they closed.
+        here &= asks.c.seq + 0 <= next_cursor
     if since and query.mine:
         cards |= _were_theirs(tx, app, actor, here, since, limit)
     elif since:
