@@ -4,17 +4,18 @@ from sqlalchemy import select
 
 from gateway.store import Tx
 from scheduler.state import queries
-from scheduler.state.tables import attempts, jobs, runs
+from scheduler.state.tables import jobs, runs, session_entries
 
 # As cron has it: a smaller change must not make an occurrence come round again, a larger one is a correction.
 _CORRECTION_SECONDS = 3 * 3600
 
 
 def bring_forward(tx: Tx) -> None:
-    failed_in_the_future = select(attempts.c.number).where(
-        attempts.c.run_id == runs.c.id, attempts.c.number == runs.c.attempts, attempts.c.finished_at > tx.now
-    )
-    stranded = (runs.c.status == "queued") | failed_in_the_future.exists()
+    # By its log, since a wait for a rate limit ends no attempt.
+    entry = session_entries.c
+    errors = select(entry.at).where(entry.run_id == runs.c.id, entry.kind == "error")
+    waits_since = errors.order_by(entry.seq.desc()).limit(1).scalar_subquery()
+    stranded = (runs.c.status == "queued") | (waits_since > tx.now)
     tx.update(runs, runs.c.due_at > tx.now, stranded, due_at=tx.now)
 
     far = tx.after(_CORRECTION_SECONDS)

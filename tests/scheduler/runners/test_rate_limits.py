@@ -83,6 +83,14 @@ async def test_a_job_without_retries_does_not_wait(tree, model):
     assert "HTTP 429" in (await tree.run_is("failed")).reason
 
 
+async def test_a_clock_that_is_set_back_does_not_lengthen_the_wait(tree, model):
+    model.will(LOOK, 429, "Done.")
+    tree.add_job(prompt="Go.")
+    await tree.run_is("backoff")
+    tree.advance(-86400)
+    assert (await tree.run_is("verified")).attempts == 1
+
+
 async def test_disabling_the_job_ends_the_wait_and_its_attempt(tree, model):
     model.will(LOOK, 429)
     tree.add_job(prompt="Go.")
