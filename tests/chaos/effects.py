@@ -23,14 +23,14 @@ def script_step(work, step, options="", inside=None):
     return f"sayso step {step} {options} -- sh -c {inside}\necho past {step} >> effects/{work}"
 
 
-def plan_and_apply(work):
+def plan_and_apply(work, options):
     """The plan is a step's output, so each start writes it anew from the replay. `apply` notes its hash."""
     plan = f"{command(work, 'plan')}; seq {_PLAN_LINES}"
     apply = command(work, "apply", f"$(sha256sum < {_PLAN} | cut -c -64)", seconds=0.5)
     lines = (
         "ulimit -f unlimited",  # Only the daemon's disk fills up.
         script_step(work, "plan", f"> {_PLAN}", plan),
-        script_step(work, "apply", f"--approve --title 'Apply {work}?' --attach {_PLAN}", apply),
+        script_step(work, "apply", f"--approve {options} --title 'Apply {work}?' --attach {_PLAN}", apply),
     )
     return "\n".join(lines)
 

@@ -40,12 +40,13 @@ async def submit(work, api, random, record):
 
 def _task(work):
     name = work.name
+    wait = "--wait" if int(name.removeprefix("work")) % 2 else ""
     match work.kind:
         case "script":
             build, deploy = (effects.script_step(name, step) for step in work.steps)
-            return {"command": f"set -e\n{build}\nsayso ask --approval 'Deploy {name}?'\n{deploy}"}
+            return {"command": f"set -e\n{build}\nsayso ask --approval {wait} 'Deploy {name}?'\n{deploy}"}
         case "gated step":
-            return {"command": f"set -e\n{effects.plan_and_apply(name)}"}
+            return {"command": f"set -e\n{effects.plan_and_apply(name, wait)}"}
         case "gated command":
             return {"command": effects.command(name, "whole"), "require_approval": True}
     return {"prompt": f"Do {name}.", "tool_permissions": {"bash": "ask" if work.gated else "allow"}}
