@@ -11,8 +11,9 @@ from scheduler.state.tables import jobs
 
 
 def examine(app: App) -> Iterator[Finding]:
+    """The mark of a copy does not count, since one that was killed leaves it too."""
     data = app.config.data
-    if app.cluster and moved.holds_uncopied_work(data) and not app.store.read_now(_holds_work):
+    if app.cluster and moved.holds_work(data) and not app.store.read_now(_holds_work):
         yield warning(
             "store",
             f"PostgreSQL has no jobs or asks, and those of the SQLite store in {data} were not copied",

@@ -113,8 +113,9 @@ async def test_a_copied_store_is_refused_until_someone_goes_back_on_purpose(movi
     assert ask.id in (await sayso("asks", "show", ask.id)).out
 
 
-async def test_a_forgotten_copy_is_warned_of_while_postgresql_holds_no_work(moving, postgres, sayso):
+async def test_a_missing_copy_is_warned_of_while_postgresql_holds_no_work(moving, postgres, sayso):
     moving.open_ask()
+    (moving.app.config.data / "sayso.db.copied").touch()  # as a copy that was killed leaves it
     moving.store_table = store_table(postgres.migrated_database())
     moving.configure()
     doctor, server = await asyncio.gather(sayso.run("doctor", "--json"), sayso.serve())

@@ -44,11 +44,11 @@ def refuse_if_marked(data: Path) -> None:
         )
 
 
-def holds_uncopied_work(data: Path) -> bool:
+def holds_work(data: Path) -> bool:
     """In any format, and without changing it."""
     try:
         with closing(driver.connect(data / FILE_NAME, "ro")) as store:
             found = store.execute("SELECT 1 FROM jobs UNION ALL SELECT 1 FROM asks LIMIT 1").fetchone()
     except sqlite3.Error:
         return False
-    return bool(found) and not is_marked(data)
+    return bool(found)

@@ -44,9 +44,9 @@ def restore(
     asides = [aside, old / aside.name] if old else [aside]
     dated = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     with using_data_folder(data), leadership.alone(data), leadership.alone(old) if old else nullcontext():
-        if backup.holds_data(data) and not force:
-            raise Conflict(f"{data} already holds data; give --force to move it aside")
         replaced = old if old and not backup.holds_data(data) else data
+        if backup.holds_data(replaced) and not force:
+            raise Conflict(f"{replaced} already holds data; give --force to move it aside")
         later = f"; the store that it replaces, with any later records, is in {replaced / aside.name}"
         detail = f"from {path}{later if backup.holds_data(replaced) else ''}"
         if (numbers := backup.last_numbers(replaced)) is None:

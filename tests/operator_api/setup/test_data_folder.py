@@ -77,7 +77,8 @@ def test_a_store_that_was_left_behind_is_never_passed_over(real_tree, cli, elsew
     assert not elsewhere.exists()
     with leadership.alone(OLD):
         assert "stop it first" in cli("restore", "saved.db", expect=1).err
-    assert f"left in {OLD.absolute()} is now in" in cli("restore", "saved.db").err
+    assert f"{OLD.absolute()} already holds data" in cli("restore", "saved.db", expect=1).err
+    assert f"left in {OLD.absolute()} is now in" in cli("restore", "--force", "saved.db").err
     assert len(cli("asks", "list", "--json")) == 1
 
 
