@@ -64,14 +64,18 @@ class PostgresServer:
     @contextmanager
     def frozen(self):
         (first := self._postmaster()).suspend()
-        others = first.children()
+        others = []
         try:
-            for each in others:
-                each.suspend()
+            while first.status() != psutil.STATUS_STOPPED:  # Until then, it may start another.
+                os.sched_yield()
+            for each in (others := first.children()):
+                with suppress(psutil.NoSuchProcess):
+                    each.suspend()
             yield
         finally:
             for each in (*others, first):
-                each.resume()
+                with suppress(psutil.NoSuchProcess):
+                    each.resume()
 
     def cpu_seconds(self):
         """Of all its processes, those that have ended included."""
