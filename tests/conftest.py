@@ -98,9 +98,11 @@ def postgres():
 def _store_table(request, tmp_path, _quick_tls):
     """Copying a store is much quicker than migrating a new one."""
     if request.config.getoption("--postgres") or request.node.get_closest_marker("cluster"):
-        return store_table(request.getfixturevalue("postgres").migrated_database())
-    shutil.copytree(request.getfixturevalue("_empty_store"), tmp_path / ".sayso")
-    return ""
+        with request.getfixturevalue("postgres").temporary_database() as url:
+            yield store_table(url)
+    else:
+        shutil.copytree(request.getfixturevalue("_empty_store"), tmp_path / ".sayso")
+        yield ""
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def _programs():
 
 class PostgresServer:
     def __init__(self, *, durable):
-        self._settings = "" if durable else "-c fsync=off"
+        self._settings = "" if durable else "-c fsync=off -c full_page_writes=off -c autovacuum=off"
         self.user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         self.folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
         self._numbers = count()
@@ -97,6 +97,13 @@ class PostgresServer:
 
     def migrated_database(self):
         return self.empty_database(self._migrated)
+
+    @contextmanager
+    def temporary_database(self):
+        """Dropped at once, its files never reach the disk, which would take longer than most tests."""
+        yield (url := self.migrated_database())
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     @cached_property
     def _migrated(self):
