@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import datetime
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import BigInteger, bindparam, cast, func, select
@@ -42,14 +42,15 @@ class Event(View):
 class WithOutput(View):
     """The payload of a run. Its events hold its output only until it is pruned."""
 
+    @staticmethod
     @abstractmethod
-    def without_output(self) -> Self: ...
+    def without_output(dumped: dict[str, Any]) -> dict[str, Any]: ...
 
 
 def record(tx: Tx, type: str, data: BaseModel, **more: Any) -> Row:
     """The row that it gives, and passes to `on_event`, has no output."""
     whole = data.model_dump(mode="json") | more
-    lasting = data.without_output().model_dump(mode="json") | more if isinstance(data, WithOutput) else whole
+    lasting = data.without_output(whole) if isinstance(data, WithOutput) else whole
     ask_id = whole["id"] if type.startswith("ask.") else None
     event = tx.insert(
         events, type=type, timestamp=tx.now, data=lasting, size=len(as_json(whole)), ask_id=ask_id

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
@@ -160,7 +159,7 @@ class RunQueue:
             if plan is None:
                 return None
             values = {} if run.plan else {"plan": plan.model_dump(mode="json"), "started_at": tx.now}
-        attempt = tx.find(attempts, **_latest(run)) if run.attempts else None
+        attempt = work_time.latest_attempt(tx, run) if run.attempts else None
         if attempt is None or attempt.finished_at:
             fresh = {"status": "running", "output": "", "worked": 0.0, "started_at": tx.now}
             attempt = tx.insert(attempts, run_id=run.id, number=run.attempts + 1, **fresh)
@@ -207,7 +206,7 @@ class RunQueue:
 
     def _hold_open(self, tx: Tx, run: Row, lease: Lease, token_hash: str) -> None:
         limit = lease.plan.definition.timeout
-        left = limit - _worked(tx, run)
+        left = limit - work_time.latest_attempt(tx, run).worked
         tx.update_by(
             runs, {"id": run.id}, held_token_hash=token_hash, held_until=tx.after(left) if limit else None
         )
@@ -246,12 +245,3 @@ def _take_a_free_wait(tx: Tx, run: Row, reason: str) -> bool:
 
 def _due(tx: Tx, most: int) -> Sequence[Row]:
     return tx.rows(_DUE, now=tx.now, most=most)
-
-
-def _latest(run: Row) -> dict[str, Any]:
-    return {"run_id": run.id, "number": run.attempts}
-
-
-def _worked(tx: Tx, run: Row) -> float:
-    (attempt,) = tx.find_all(attempts, **_latest(run))
-    return float(attempt.worked)

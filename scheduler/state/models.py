@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, model_validator
@@ -16,7 +16,7 @@ from scheduler.timing.schedule import Schedule, ScheduleRequest
 from scheduler.timing.since import parse_since
 
 DEFAULT_QUEUE = "default"
-REMOVED = "[removed when the run was pruned]"
+_REMOVED = "[removed when the run was pruned]"
 
 JobStatus = Literal["proposed", "approved", "waiting_approval", "executing", "verified", "failed"]
 RunEnd = Literal["verified", "failed", "skipped", "cancelled"]
@@ -187,6 +187,7 @@ class Run(WithOutput):
     started_at: datetime | None
     finished_at: datetime | None
 
-    def without_output(self) -> Self:
-        history = [each.model_copy(update={"output": each.output and REMOVED}) for each in self.history]
-        return self.model_copy(update={"output": self.output and REMOVED, "history": history})
+    @staticmethod
+    def without_output(dumped: dict[str, Any]) -> dict[str, Any]:
+        history = [each | {"output": each["output"] and _REMOVED} for each in dumped["history"]]
+        return dumped | {"output": dumped["output"] and _REMOVED, "history": history}

@@ -23,7 +23,7 @@ def report(tx: Tx, run: Row, seconds: float) -> None:
 
 def settle(tx: Tx, run: Row, seconds: float | None, **values: str) -> None:
     """At the end of a lease. With None, its worker is lost, and the last report stands."""
-    (attempt,) = tx.find_all(attempts, **_latest(run))
+    attempt = latest_attempt(tx, run)
     worked = attempt.worked + (attempt.lease_worked if seconds is None else seconds)
     tx.update_by(attempts, _latest(run), worked=worked, lease_worked=0, lease_reported_at=None, **values)
 
@@ -35,6 +35,12 @@ def so_far(tx: Tx, attempt: Row) -> float:
     since = max(0, (tx.now - attempt.lease_reported_at).total_seconds())
     unreported = min(since, pause_after(attempt.lease_worked) + _LATE_BY)
     return float(attempt.worked + attempt.lease_worked + unreported)
+
+
+def latest_attempt(tx: Tx, run: Row) -> Row:
+    """Of a run that has started."""
+    (attempt,) = tx.find_all(attempts, **_latest(run))
+    return attempt
 
 
 def _latest(run: Row) -> dict[str, object]:
